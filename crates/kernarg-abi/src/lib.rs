@@ -1,0 +1,1 @@
+//! The AMDGPU kernel entry ABI: argument layout, SGPRs, preloading, descriptor and metadata.

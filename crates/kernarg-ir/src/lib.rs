@@ -1,0 +1,1 @@
+//! LLVM IR without LLVM: a typed model, with readers and writers for text and bitcode.

@@ -1,0 +1,1 @@
+//! Readers for AMDGPU code objects and the containers they ship in.

@@ -1,0 +1,58 @@
+//! The command line. A file per subcommand turns arguments into library calls and prints the result.
+//!
+//! It is part of the library so that the Python package can ship the same command.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use clap::{Parser, Subcommand};
+
+/// The exit status of a command that did its job.
+const SUCCESS: u8 = 0;
+/// The exit status for bad input, a failed check or a failed tool. clap uses 2 for a bad command line.
+const FAILURE: u8 = 1;
+
+/// The toolchain for AMD GPU kernel arguments
+#[derive(Parser)]
+#[command(name = "kernarg", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+impl Command {
+    fn run(self) -> anyhow::Result<u8> {
+        match self {}
+    }
+}
+
+/// Runs the command line `arguments`, which starts with the program's name, and returns the exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = Cli::parse_from(arguments);
+    match cli.command.run() {
+        Ok(status) => status,
+        Err(error) if is_closed_pipe(&error) => SUCCESS,
+        Err(error) => {
+            report(&error);
+            FAILURE
+        }
+    }
+}
+
+/// Prints an error and its causes on standard error.
+fn report(error: &anyhow::Error) {
+    let red = anstyle::AnsiColor::Red.on_default().bold();
+    // With standard error gone there is nowhere left to complain.
+    let _ = writeln!(anstream::stderr(), "{red}error:{red:#} {error:#}");
+}
+
+/// Whether the reader of our output, `head` for instance, has seen enough.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}

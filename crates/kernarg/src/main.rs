@@ -1,0 +1,10 @@
+//! The `kernarg` command.
+
+use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    ExitCode::from(kernarg::cli::run(std::env::args_os()))
+}

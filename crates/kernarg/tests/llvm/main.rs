@@ -1,0 +1,5 @@
+//! Tests against LLVM's own tools, which fail without them. A module per subject.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+pub mod tools;
