@@ -1,11 +1,19 @@
 //! Maintenance tasks, run as `cargo xtask TASK`. A module per task.
 
+mod llvm;
+mod processors;
+
 use clap::Parser;
 
 /// Regenerates kernarg's tables by asking LLVM's tools, and runs the benchmarks
 #[derive(Parser)]
-enum Task {}
+enum Task {
+    /// Rewrites the processor table of kernarg-abi
+    Processors,
+}
 
 fn main() -> anyhow::Result<()> {
-    match Task::parse() {}
+    match Task::parse() {
+        Task::Processors => processors::run(),
+    }
 }
