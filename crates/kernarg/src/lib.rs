@@ -3,3 +3,4 @@
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod files;
+pub mod report;

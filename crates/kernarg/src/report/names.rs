@@ -1,0 +1,130 @@
+//! Kernel names: demangling them, matching them and printing them safely.
+
+use std::borrow::Cow;
+
+/// The C++ name that `symbol` stands for, if it is a mangled one.
+pub fn demangle(symbol: &str) -> Option<String> {
+    // Without the prefix the demangler reads a type, and would call a kernel `f` "float".
+    let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?;
+    parsed.demangle_with_options(&cpp_demangle::DemangleOptions::new().no_return_type()).ok()
+}
+
+/// The types in the parameter list that ends a demangled name.
+pub(super) fn parameter_types(demangled: &str) -> Vec<&str> {
+    let Some(inner) = demangled.strip_suffix(')') else { return Vec::new() };
+    let (mut types, mut end, mut depth) = (Vec::new(), inner.len(), 0u32);
+    for (index, byte) in inner.bytes().enumerate().rev() {
+        match byte {
+            b',' | b'(' if depth == 0 => {
+                types.push(inner[index + 1..end].trim());
+                end = index;
+                if byte == b'(' {
+                    types.retain(|ty| !ty.is_empty());
+                    types.reverse();
+                    return types;
+                }
+            }
+            b')' | b'>' | b']' | b'}' => depth += 1,
+            b'(' | b'<' | b'[' | b'{' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    Vec::new()
+}
+
+/// `text` with the characters that would steer a terminal or reorder a line written as escapes.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let steers = |c: char| {
+        c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(steers) {
+        return text.into();
+    }
+    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// What `--kernel` takes: a piece of the symbol or of the demangled name, or with `*` or `?`, a pattern for all of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KernelPattern(String);
+
+impl KernelPattern {
+    /// A pattern as the user wrote it.
+    pub fn new(pattern: &str) -> Self {
+        Self(pattern.to_owned())
+    }
+
+    /// The pattern as written.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Whether it selects the kernel with this symbol.
+    pub fn matches(&self, symbol: &str) -> bool {
+        // A name such as `scale(float*)` holds a star that is meant literally, so both readings count.
+        let matches = |name: &str| name.contains(&self.0) || matches_wildcards(self.0.as_bytes(), name.as_bytes());
+        matches(symbol) || demangle(symbol).is_some_and(|name| matches(&name))
+    }
+
+    /// Whether it is the whole symbol, or the whole demangled name with or without its parameters.
+    pub fn names(&self, symbol: &str) -> bool {
+        let is_name =
+            |name: String| name.strip_prefix(&self.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('('));
+        symbol == self.0 || demangle(symbol).is_some_and(is_name)
+    }
+}
+
+fn matches_wildcards(pattern: &[u8], name: &[u8]) -> bool {
+    let (mut at_pattern, mut at_name) = (0, 0);
+    // Only the latest star ever needs to take more.
+    let mut latest_star = None;
+    while at_name < name.len() {
+        match pattern.get(at_pattern) {
+            Some(b'*') => {
+                at_pattern += 1;
+                latest_star = Some((at_pattern, at_name));
+            }
+            Some(&byte) if byte == b'?' || byte == name[at_name] => {
+                (at_pattern, at_name) = (at_pattern + 1, at_name + 1)
+            }
+            _ => {
+                let Some((after_star, taken)) = latest_star else { return false };
+                (at_pattern, at_name) = (after_star, taken + 1);
+                latest_star = Some((at_pattern, at_name));
+            }
+        }
+    }
+    pattern[at_pattern..].iter().all(|&byte| byte == b'*')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_mangled_names_are_demangled() {
+        assert_eq!(demangle("_Z5scalePfi").as_deref(), Some("scale(float*, int)"));
+        assert_eq!(demangle("f"), None);
+    }
+
+    #[test]
+    fn parameter_lists_split_at_their_own_commas() {
+        assert_eq!(
+            parameter_types("k<int (*)(int)>(Pair<a, b>, void (*)(int, int))"),
+            ["Pair<a, b>", "void (*)(int, int)"]
+        );
+        assert!(parameter_types("k()").is_empty());
+    }
+
+    #[test]
+    fn patterns_see_both_names() {
+        let matches = |pattern| KernelPattern::new(pattern).matches("_Z5scalePfi");
+        assert!(["cal", "_Z5", "scale(float*", "s*e(*", "?cale*"].into_iter().all(matches));
+        assert!(!["cal*", "Scale", "*x*"].into_iter().any(matches));
+        assert!(KernelPattern::new("scale").names("_Z5scalePfi") && !KernelPattern::new("sc").names("_Z5scalePfi"));
+    }
+
+    #[test]
+    fn control_characters_are_escaped() {
+        assert_eq!(printable("a\x1b[2J\né"), "a\\u{1b}[2J\\né");
+    }
+}
