@@ -1,5 +1,6 @@
 //! Maintenance tasks, run as `cargo xtask TASK`. A module per task.
 
+mod intrinsics;
 mod llvm;
 mod processors;
 
@@ -8,12 +9,15 @@ use clap::Parser;
 /// Regenerates kernarg's tables by asking LLVM's tools, and runs the benchmarks
 #[derive(Parser)]
 enum Task {
+    /// Rewrites the intrinsic table of kernarg-ir
+    Intrinsics,
     /// Rewrites the processor table of kernarg-abi
     Processors,
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Intrinsics => intrinsics::run(),
         Task::Processors => processors::run(),
     }
 }

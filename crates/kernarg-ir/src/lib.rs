@@ -2,6 +2,7 @@
 
 pub mod analysis;
 mod error;
+pub mod intrinsics;
 pub mod limits;
 mod model;
 pub mod parallel;

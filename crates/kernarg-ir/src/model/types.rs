@@ -139,6 +139,14 @@ common_types! {
     PTR = Pointer(0),
 }
 
+impl Type {
+    /// `ptr addrspace(N)`, if it has the same id in every module.
+    #[inline]
+    pub(crate) fn common_pointer(address_space: u32) -> Option<Self> {
+        (address_space < COMMON_ADDRESS_SPACES).then(|| Self::new(Self::PTR.index() + address_space as usize))
+    }
+}
+
 impl Index<Type> for Tables {
     type Output = TypeData;
 
@@ -177,11 +185,7 @@ impl Tables {
     /// `ptr addrspace(N)`.
     #[inline]
     pub fn pointer_type(&self, address_space: u32) -> Type {
-        if address_space < COMMON_ADDRESS_SPACES {
-            Type::new(Type::PTR.index() + address_space as usize)
-        } else {
-            self.intern_type(TypeData::Pointer(address_space))
-        }
+        Type::common_pointer(address_space).unwrap_or_else(|| self.intern_type(TypeData::Pointer(address_space)))
     }
 
     /// `[len x element]`.
