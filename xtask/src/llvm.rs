@@ -13,14 +13,19 @@ pub fn tool(name: &str) -> PathBuf {
 
 /// Runs a tool with `input` on standard input. It must succeed.
 pub fn run(name: &str, arguments: &[&str], input: &str) -> Result<Output> {
+    let output = try_run(name, arguments, input)?;
+    ensure!(output.status.success(), "{name} {arguments:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(output)
+}
+
+/// Runs a tool with `input` on standard input, whatever its exit status.
+pub fn try_run(name: &str, arguments: &[&str], input: &str) -> Result<Output> {
     let mut stdin = tempfile::tempfile()?;
     stdin.write_all(input.as_bytes())?;
     stdin.rewind()?;
     let path = tool(name);
     let output = Command::new(&path).args(arguments).stdin(stdin).output();
-    let output = output.with_context(|| format!("cannot run {}", path.display()))?;
-    ensure!(output.status.success(), "{name} {arguments:?} failed: {}", String::from_utf8_lossy(&output.stderr));
-    Ok(output)
+    output.with_context(|| format!("cannot run {}", path.display()))
 }
 
 /// Runs a tool and returns its standard output as text.

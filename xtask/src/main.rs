@@ -2,6 +2,7 @@
 
 mod intrinsics;
 mod llvm;
+mod opcodes;
 mod processors;
 
 use clap::Parser;
@@ -11,6 +12,8 @@ use clap::Parser;
 enum Task {
     /// Rewrites the intrinsic table of kernarg-ir
     Intrinsics,
+    /// Rewrites the opcode tables of kernarg-object
+    Opcodes,
     /// Rewrites the processor table of kernarg-abi
     Processors,
 }
@@ -18,6 +21,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Intrinsics => intrinsics::run(),
+        Task::Opcodes => opcodes::run(),
         Task::Processors => processors::run(),
     }
 }

@@ -90,6 +90,11 @@ impl BitField {
         Self::new(name, PROPERTIES, input as u16, 1)
     }
 
+    /// The byte of the descriptor in which it starts.
+    pub fn byte_offset(self) -> usize {
+        usize::from(self.first_bit / 8)
+    }
+
     /// The largest value that it holds.
     pub fn max(self) -> u64 {
         u64::MAX >> (64 - self.width)

@@ -22,7 +22,7 @@ impl<'a> Metadata<'a> {
     /// Decodes the contents of a note. Bytes after the document are ignored.
     pub fn from_msgpack(bytes: &'a [u8]) -> Result<Self> {
         let mut metadata = Self::default();
-        Reader { bytes, offset: 0 }.map(|reader, key| {
+        Reader::new(bytes).map(|reader, key| {
             match key {
                 b"amdhsa.kernels" => metadata.kernels = reader.list(Reader::kernel)?,
                 b"amdhsa.target" => metadata.target = Some(reader.text()?),
@@ -45,12 +45,18 @@ enum Token<'a> {
     Other,
 }
 
-struct Reader<'a> {
+/// A cursor over MessagePack, which ROCm also uses outside the metadata.
+pub struct Reader<'a> {
     bytes: &'a [u8],
     offset: usize,
 }
 
 impl<'a> Reader<'a> {
+    /// A reader at the start of `bytes`.
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, offset: 0 }
+    }
+
     fn kernel(&mut self) -> Result<Kernel<'a>> {
         let mut kernel = Kernel::default();
         self.map(|reader, key| {
@@ -99,7 +105,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Calls `entry` with each key; it must read or skip the value.
-    fn map(&mut self, mut entry: impl FnMut(&mut Self, &'a [u8]) -> Result<()>) -> Result<()> {
+    pub fn map(&mut self, mut entry: impl FnMut(&mut Self, &'a [u8]) -> Result<()>) -> Result<()> {
         let count = self.expect("a map", |token| if let Token::Map(count) = token { Some(count) } else { None })?;
         for _ in 0..count {
             let key = self.expect("a key", |token| if let Token::Text(key) = token { Some(key) } else { None })?;
@@ -108,7 +114,8 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn list<T>(&mut self, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    /// Reads a list, each entry with `item`.
+    pub fn list<T>(&mut self, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         /// A count is believed only so far, since it may lie.
         const MOST_RESERVED: u64 = 64;
         let count = self.expect("a list", |token| if let Token::List(count) = token { Some(count) } else { None })?;
@@ -120,7 +127,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Hand-written YAML turns a name such as `n` or `0` into another type, which is read as text again.
-    fn text(&mut self) -> Result<Cow<'a, str>> {
+    pub fn text(&mut self) -> Result<Cow<'a, str>> {
         self.expect("a string", |token| match token {
             Token::Text(bytes) => Some(String::from_utf8_lossy(bytes)),
             Token::Unsigned(value) => Some(value.to_string().into()),
@@ -129,7 +136,8 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn integer(&mut self) -> Result<u64> {
+    /// Reads an unsigned integer.
+    pub fn integer(&mut self) -> Result<u64> {
         self.expect("an unsigned integer", |token| match token {
             Token::Unsigned(value) => Some(value),
             Token::Text(digits) => str::from_utf8(digits).ok()?.parse().ok(),
@@ -146,7 +154,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Skips a value by counting the tokens that are still owed, so depth costs nothing.
-    fn skip(&mut self) -> Result<()> {
+    pub fn skip(&mut self) -> Result<()> {
         let mut owed = 1u64;
         while owed > 0 {
             owed = match self.expect("a value", Some)? {

@@ -8,7 +8,7 @@ mod tree;
 
 use std::borrow::Cow;
 
-pub use decode::DecodeError;
+pub use decode::{DecodeError, Reader};
 
 use crate::KernelFacts;
 use crate::hidden::{self, HiddenArg};

@@ -1,0 +1,71 @@
+//! A decoder for the processors that preload kernel arguments.
+//!
+//! It finds each instruction's size, mnemonic, registers and address. It does not model modifiers such as `neg`, and
+//! accepts some encodings that the hardware would not.
+//!
+//! ```
+//! use kernarg_object::isa::{Effect, Isa, Register};
+//!
+//! let load = Isa::Gfx942.decode(&[0x80, 0x00, 0x06, 0xc0, 0x10, 0x00, 0x00, 0x00]).unwrap();
+//! assert_eq!((load.name(), load.effect()), ("s_load_dwordx2", Effect::Load(8)));
+//! assert_eq!(load.destination().unwrap().first, Register::scalar(2));
+//! assert_eq!(load.address().unwrap().offset, 16);
+//! ```
+
+pub mod encoding;
+#[rustfmt::skip]
+mod gfx1250_opcodes;
+#[rustfmt::skip]
+mod gfx9_opcodes;
+mod instruction;
+mod opcode;
+mod operand;
+
+pub use encoding::Format;
+pub use instruction::Instruction;
+pub use opcode::Effect;
+use opcode::Table;
+pub use operand::{Address, File, Operand, Register, Registers};
+
+/// An instruction set that can be decoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Isa {
+    /// CDNA 2.
+    Gfx90a,
+    /// CDNA 3, which includes gfx940, gfx941 and gfx9-4-generic.
+    Gfx942,
+    /// CDNA 4.
+    Gfx950,
+    /// gfx1250 and gfx1251.
+    Gfx1250,
+}
+
+impl Isa {
+    /// The instruction set of a processor, given its name.
+    pub fn of(processor: &str) -> Option<Self> {
+        match processor {
+            "gfx90a" => Some(Self::Gfx90a),
+            "gfx940" | "gfx941" | "gfx942" | "gfx9-4-generic" => Some(Self::Gfx942),
+            "gfx950" => Some(Self::Gfx950),
+            "gfx1250" | "gfx1251" => Some(Self::Gfx1250),
+            _ => None,
+        }
+    }
+
+    /// Decodes the instruction at the start of `code`, unless it is unknown or cut short.
+    #[inline]
+    pub fn decode(self, code: &[u8]) -> Option<Instruction> {
+        Instruction::decode(self, code)
+    }
+
+    #[inline]
+    fn table(self) -> &'static Table {
+        static TABLES: [Table; 4] = [
+            Table::new(encoding::GFX9, gfx9_opcodes::OPCODES, 0),
+            Table::new(encoding::GFX9, gfx9_opcodes::OPCODES, 1),
+            Table::new(encoding::GFX9, gfx9_opcodes::OPCODES, 2),
+            Table::new(encoding::GFX1250, gfx1250_opcodes::OPCODES, 0),
+        ];
+        &TABLES[self as usize]
+    }
+}
