@@ -2,5 +2,6 @@
 
 #[cfg(feature = "cli")]
 pub mod cli;
+pub mod facts;
 pub mod files;
 pub mod report;

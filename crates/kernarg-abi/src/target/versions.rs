@@ -110,7 +110,7 @@ impl LlvmVersion {
 
     /// The code object version of a module without the flag.
     pub fn default_code_object(self) -> CodeObjectVersion {
-        if self.is_after_19() { CodeObjectVersion::V6 } else { CodeObjectVersion::V5 }
+        if self.0 >= 21 { CodeObjectVersion::V6 } else { CodeObjectVersion::V5 }
     }
 }
 

@@ -1,0 +1,154 @@
+//! What the ABI rules need to know about a kernel, read from IR of any dialect.
+
+mod arguments;
+mod described;
+
+use hashbrown::HashMap;
+use kernarg_abi::target::{CodeObjectVersion, LlvmVersion, Os, Processor, TargetError, Triple};
+use kernarg_abi::{ImplicitInputs, KernelFacts, Target};
+use kernarg_ir::{Attr, AttrSet, CallingConv, DataLayout, Entity, Global, Metadata, Module, Tables};
+
+pub use arguments::{AddressSpace, argument};
+pub use described::described_arguments;
+
+/// A module whose target cannot be worked with.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FactsError {
+    /// The triple names another architecture.
+    #[error("the module is for {0:?}, not for an AMD GPU; pass the device side of the compilation")]
+    ForeignTriple(String),
+    /// The module flag names a version that is not 4, 5 or 6.
+    #[error("\"amdhsa_code_object_version\" is {0}; it must be 400, 500 or 600")]
+    CodeObjectVersion(u64),
+    /// A function's processor is retired.
+    #[error(transparent)]
+    Target(#[from] TargetError),
+}
+
+/// What the command line says about the target.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TargetOptions {
+    /// `--mcpu`. As in LLVM, a function's own `"target-cpu"` wins.
+    pub cpu: Option<Target>,
+    /// The LLVM that will compile the module.
+    pub llvm: LlvmVersion,
+}
+
+/// The target of each function of a module. It does not borrow the module, and stays right while passes edit other
+/// attributes and add declarations.
+pub struct ModuleFacts {
+    /// The target of a function that names no processor and no features.
+    default: Target,
+    /// By [`Global`].
+    targets: Vec<Target>,
+    /// What takes the place of the module's data layout.
+    layout: Option<DataLayout>,
+    uses_printf: bool,
+}
+
+impl ModuleFacts {
+    /// The facts as an IR pass sees them. A module without a triple is taken to be for HSA.
+    pub fn new(module: &Module, options: &TargetOptions) -> Result<Self, FactsError> {
+        let triple = match module.triple.as_str() {
+            "" => Triple { os: Os::Hsa, processor: None },
+            text => Triple::parse(text).ok_or_else(|| FactsError::ForeignTriple(text.to_owned()))?,
+        };
+        let code_object = match module.int_flag("amdhsa_code_object_version") {
+            Some(flag) => CodeObjectVersion::from_module_flag(flag).ok_or(FactsError::CodeObjectVersion(flag))?,
+            None => options.llvm.default_code_object(),
+        };
+        let in_module = |target| Target { os: triple.os, code_object, llvm: options.llvm, ..target };
+        let of_triple = || Target::new(triple.processor.unwrap_or(Processor::unspecified()));
+        let default = in_module(options.cpu.unwrap_or_else(of_triple));
+
+        let mut known: HashMap<AttrSet, Target> = HashMap::new();
+        let mut targets = vec![default; module.globals.count()];
+        for (function, _) in module.globals.functions() {
+            let attrs = module.function_attrs(function);
+            targets[function.index()] = match known.get(&attrs) {
+                Some(&target) => target,
+                None => *known.entry(attrs).or_insert(in_module(named_target(&module.tables, attrs, default)?)),
+            };
+        }
+        let uses_printf = module.metadata.named_nodes(&module.tables, "llvm.printf.fmts").is_some();
+        Ok(Self { default, targets, layout: None, uses_printf })
+    }
+
+    /// The facts as `llc` sees them: it puts the target's own data layout in place of the module's.
+    pub fn for_llc(module: &Module, options: &TargetOptions) -> Result<Self, FactsError> {
+        Ok(Self { layout: DataLayout::for_module("", Triple::HSA).ok(), ..Self::new(module, options)? })
+    }
+
+    /// What `function` is compiled for. Its processor may be [`Processor::unspecified`].
+    pub fn target(&self, function: Global) -> Target {
+        self.targets.get(function.index()).copied().unwrap_or(self.default)
+    }
+
+    /// The data layout that argument sizes go by.
+    pub fn layout<'a>(&'a self, module: &'a Module) -> &'a DataLayout {
+        self.layout.as_ref().unwrap_or(&module.layout)
+    }
+
+    /// The facts in a kernel's signature and attributes, as they stand now. The body is not looked at, so
+    /// [`KernelFacts::uses_stack`] is false and [`KernelFacts::uses_dynamic_lds`] covers only the arguments.
+    pub fn kernel(&self, module: &Module, kernel: Global) -> KernelFacts {
+        let (tables, attrs) = (&module.tables, &module.tables[module.attrs_of(kernel)]);
+        let params = tables.signature(module.globals[kernel].value_type).map_or(&[][..], |(_, params, _)| params);
+        let layout = self.layout(module);
+        let args = params.iter().enumerate().map(|(index, &ty)| argument(tables, layout, ty, attrs.param(index)));
+        KernelFacts {
+            target: self.target(kernel),
+            args: args.collect(),
+            inputs: needed_inputs(tables, attrs.function),
+            hidden_block_size: tables.string_value(attrs.function, "amdgpu-implicitarg-num-bytes").and_then(integer),
+            required_group_size: required_group_size(module, kernel),
+            uses_printf: self.uses_printf,
+            uses_dynamic_lds: params.iter().any(|&ty| tables.address_space(ty) == Some(AddressSpace::LOCAL)),
+            uses_stack: false,
+        }
+    }
+}
+
+/// Whether `function` can be launched. LLVM's IR passes treat only `amdgpu_kernel`, but `llc` takes `spir_kernel` too.
+pub fn is_kernel(module: &Module, function: Global) -> bool {
+    let conv = module.globals[function].as_function().map(|function| function.conv);
+    matches!(conv, Some(CallingConv::AMDGPU_KERNEL | CallingConv::SPIR_KERNEL))
+}
+
+/// The kernels that the module defines, in order.
+pub fn kernels(module: &Module) -> impl Iterator<Item = Global> {
+    module.bodies.iter(&module.globals).map(|(function, _)| function).filter(|&function| is_kernel(module, function))
+}
+
+/// The implicit inputs that a function's attributes do not waive.
+pub fn needed_inputs(tables: &Tables, attrs: AttrSet) -> ImplicitInputs {
+    let waived = |attr: &Attr| match *attr {
+        Attr::String(key, _) => ImplicitInputs::waived_by(&tables[key]),
+        _ => None,
+    };
+    !tables[attrs].iter().filter_map(waived).collect::<ImplicitInputs>()
+}
+
+/// `!reqd_work_group_size`.
+pub fn required_group_size(module: &Module, function: Global) -> Option<[u32; 3]> {
+    let kind = module.metadata.find_kind(&module.tables, b"reqd_work_group_size")?;
+    let size = |operand: &Metadata| Some(module.tables.unsigned_of(operand.as_const()?)? as u32);
+    match module.metadata[module.globals[function].attachment(kind)?].tuple() {
+        [x, y, z] => Some([size(x)?, size(y)?, size(z)?]),
+        _ => None,
+    }
+}
+
+/// A number in a string attribute, in decimal or hexadecimal.
+pub fn integer(text: &[u8]) -> Option<u32> {
+    let text = str::from_utf8(text).ok()?.trim();
+    text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16)).ok()
+}
+
+/// The processor and features that `attrs` name.
+fn named_target(tables: &Tables, attrs: AttrSet, default: Target) -> Result<Target, TargetError> {
+    let text = |key| tables.string_value(attrs, key).map(String::from_utf8_lossy);
+    let named = text("target-cpu").map(|cpu| Target::from_llvm_cpu(&cpu)).transpose()?;
+    let target = named.filter(|named| named.processor != default.processor).unwrap_or(default);
+    Ok(text("target-features").map_or(target, |features| target.with_features(&features)))
+}
