@@ -5,11 +5,15 @@ mod llvm;
 mod opcodes;
 mod processors;
 
+use std::io::{self, Write};
+
 use clap::Parser;
 
 /// Regenerates kernarg's tables by asking LLVM's tools, and runs the benchmarks
 #[derive(Parser)]
 enum Task {
+    /// Prints a module of seeded random kernels
+    Generate(xtask::generate::Options),
     /// Rewrites the intrinsic table of kernarg-ir
     Intrinsics,
     /// Rewrites the opcode tables of kernarg-object
@@ -20,6 +24,7 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Generate(options) => Ok(io::stdout().write_all(xtask::generate::module(&options).as_bytes())?),
         Task::Intrinsics => intrinsics::run(),
         Task::Opcodes => opcodes::run(),
         Task::Processors => processors::run(),
