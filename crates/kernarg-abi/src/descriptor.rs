@@ -76,6 +76,11 @@ impl BitField {
         Self::new("user_sgpr_count", RSRC2, 1, processor.max_user_sgprs.ilog2() as u8 + 1)
     }
 
+    /// The largest user SGPR count that the target's LLVM writes correctly. LLVM 22 uses five bits everywhere.
+    pub fn writable_user_sgprs(target: &Target) -> u32 {
+        if target.llvm.wraps_user_sgpr_count() { 31 } else { Self::user_sgpr_count(target.processor).max() as u32 }
+    }
+
     /// Whether `input` is provided.
     pub fn user_input(input: UserInput) -> Self {
         let name = match input {

@@ -1,13 +1,11 @@
 //! The faults of LLVM that a kernel runs into as it is written.
 
+use crate::descriptor::BitField;
 use crate::layout::{Layout, explicit_base};
 use crate::preload::Selection;
 use crate::target::Os;
 use crate::user_sgprs::EntryRegisters;
 use crate::{Argument, DWORD, KernelFacts};
-
-/// LLVM 22 writes the user SGPR count into five bits on every processor.
-const FIVE_BIT_LIMIT: u32 = 32;
 
 /// A way in which `llc` gets a kernel wrong, or fails on it. Indices are those of parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,7 +96,7 @@ pub(crate) fn find(facts: &KernelFacts, layout: &Layout, selection: &Selection, 
     let preloads = selection.length > 0;
     let conditions = [
         (u64::from(selection.length) * DWORD > layout.size, Hazard::PreloadPastSegment),
-        (entry.user_sgpr_count >= FIVE_BIT_LIMIT && target.llvm.wraps_user_sgpr_count(), Hazard::UserSgprCountWraps),
+        (entry.user_sgpr_count > BitField::writable_user_sgprs(target), Hazard::UserSgprCountWraps),
         (preloads && target.os != Os::Hsa && !target.needs_prologue(), Hazard::NeverLoaded),
         (preloads && target.os == Os::Unknown && target.needs_prologue(), Hazard::PrologueOffset),
         (preloads && target.needs_prologue() && !target.llvm.has_loading_prologue(), Hazard::TrapPrologue),

@@ -10,6 +10,7 @@
 //! | [`preload`] | What does LLVM's pass mark, and what does instruction selection then preload? |
 //! | [`hazard`] | Which of LLVM's faults does this kernel run into? |
 //! | [`descriptor`], [`metadata`], [`prologue`] | Which bytes go into the code object? |
+//! | [`interface`] | What goes around a body written by hand? |
 //!
 //! ```
 //! use kernarg_abi::{Argument, KernelAbi, KernelFacts, Target};
@@ -28,6 +29,7 @@ mod facts;
 pub mod hazard;
 pub mod hidden;
 mod inputs;
+pub mod interface;
 pub mod layout;
 pub mod metadata;
 pub mod preload;

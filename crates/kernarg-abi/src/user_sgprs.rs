@@ -6,6 +6,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::layout::Slot;
 use crate::target::{CodeObjectVersion, Features, Os};
 use crate::{ImplicitInputs, KernelFacts, Target, hidden};
 
@@ -207,6 +208,22 @@ impl EntryRegisters {
     pub fn sgpr_of_dword(&self, dword: u64) -> Option<u32> {
         let index = u32::try_from(dword).ok()?.checked_sub(self.preload.offset)?;
         (index < self.preload.length).then(|| self.inputs.sgprs() + index)
+    }
+
+    /// The SGPRs that hold some of `slot`, and the dwords of the segment that are in them.
+    pub fn preloaded_part(&self, slot: Slot) -> Option<(Range<u32>, Range<u64>)> {
+        let (dwords, start) = (slot.dwords(), u64::from(self.preload.offset));
+        let shared = dwords.start.max(start)..dwords.end.min(start + u64::from(self.preload.length));
+        let first = self.sgpr_of_dword(shared.start).filter(|_| !shared.is_empty())?;
+        Some((first..first + (shared.end - shared.start) as u32, shared))
+    }
+
+    /// The workgroup and workitem ids that are provided, by name.
+    pub fn ids(&self, target: &Target) -> impl Iterator<Item = (&'static str, IdRegister)> {
+        let groups = ["workgroup_id_x", "workgroup_id_y", "workgroup_id_z"].into_iter();
+        let items = ["workitem_id_x", "workitem_id_y", "workitem_id_z"].into_iter();
+        let ids = groups.zip(self.workgroup_id_registers(target)).chain(items.zip(self.workitem_id_registers(target)));
+        ids.filter_map(|(name, id)| Some((name, id?)))
     }
 
     /// Where the x, y and z ids of the workgroup are.

@@ -242,10 +242,6 @@ impl Kernel {
             arg.type_name.get_or_insert_with(|| source_type.to_owned());
         }
 
-        let groups = ["workgroup_id_x", "workgroup_id_y", "workgroup_id_z"].into_iter();
-        let items = ["workitem_id_x", "workitem_id_y", "workitem_id_z"].into_iter();
-        let ids =
-            groups.zip(entry.workgroup_id_registers(target)).chain(items.zip(entry.workitem_id_registers(target)));
         Self {
             name: metadata.name.to_string(),
             demangled,
@@ -262,7 +258,7 @@ impl Kernel {
             preload_offset: entry.preload.offset,
             preload_budget: entry.inputs.preload_budget(target),
             inputs: entry.inputs.iter().map(|(input, sgprs)| UserSgprs { input, sgprs, need: None }).collect(),
-            ids: ids.filter_map(|(name, id)| Some(EntryRegister { name, register: id?.to_string() })).collect(),
+            ids: entry.ids(target).map(|(name, id)| EntryRegister { name, register: id.to_string() }).collect(),
             prologue: None,
             args,
             findings: Vec::new(),
@@ -310,15 +306,10 @@ impl Kernel {
 
 impl Arg {
     fn new(arg: &metadata::Arg<'_>, entry: &EntryRegisters) -> Self {
-        let dwords = Slot { offset: arg.offset, size: arg.size }.dwords();
-        let window_start = u64::from(entry.preload.offset);
-        let shared = dwords.start.max(window_start)..dwords.end.min(window_start + u64::from(entry.preload.length));
-        let first = entry.sgpr_of_dword(shared.start).filter(|_| !shared.is_empty());
-        let sgprs = first.map(|first| first..first + (shared.end - shared.start) as u32);
-        let place = match sgprs {
-            None => Place::Memory,
-            Some(_) if shared == dwords => Place::Sgprs,
-            Some(_) => Place::Partly,
+        let slot = Slot { offset: arg.offset, size: arg.size };
+        let (place, sgprs) = match entry.preloaded_part(slot) {
+            None => (Place::Memory, None),
+            Some((sgprs, dwords)) => (if dwords == slot.dwords() { Place::Sgprs } else { Place::Partly }, Some(sgprs)),
         };
         Self {
             name: arg.name.as_deref().map(str::to_owned),
