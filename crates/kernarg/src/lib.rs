@@ -1,7 +1,10 @@
 //! The toolchain for AMD GPU kernel arguments: preload them, explain them, verify them.
 
+pub mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod facts;
 pub mod files;
+pub mod fix;
 pub mod report;
+pub mod scan;

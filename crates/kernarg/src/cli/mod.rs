@@ -2,6 +2,10 @@
 //!
 //! It is part of the library so that the Python package can ship the same command.
 
+mod check;
+mod fix;
+mod progress;
+
 use std::ffi::OsString;
 use std::io::{self, Write};
 
@@ -21,11 +25,17 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Check(check::Arguments),
+    Fix(fix::Arguments),
+}
 
 impl Command {
     fn run(self) -> anyhow::Result<u8> {
-        match self {}
+        match self {
+            Self::Check(arguments) => check::run(&arguments),
+            Self::Fix(arguments) => fix::run(&arguments),
+        }
     }
 }
 

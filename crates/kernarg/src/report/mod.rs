@@ -18,6 +18,7 @@ pub use model::{
 };
 pub use names::{KernelPattern, demangle, printable};
 pub use style::Palette;
+pub(crate) use style::counted;
 pub use summary::{CauseCount, Summary};
 pub use text::{Detail, MANY_KERNELS};
 
@@ -32,11 +33,16 @@ impl Report {
 
     /// Writes the report as JSON.
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut out = io::BufWriter::new(out);
-        serde_json::to_writer_pretty(&mut out, self)?;
-        writeln!(out)?;
-        out.flush()
+        write_json(self, out)
     }
+}
+
+/// Writes `value` as indented JSON, on lines of its own.
+pub(crate) fn write_json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {
+    let mut out = io::BufWriter::new(out);
+    serde_json::to_writer_pretty(&mut out, value)?;
+    writeln!(out)?;
+    out.flush()
 }
 
 #[cfg(all(test, feature = "schema"))]

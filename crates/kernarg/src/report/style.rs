@@ -12,13 +12,13 @@ pub(super) const PAGE_WIDTH: usize = 100;
 /// The styles of a report.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Palette {
-    pub(super) heading: Style,
-    pub(super) quiet: Style,
+    pub(crate) heading: Style,
+    pub(crate) quiet: Style,
     pub(super) input: Style,
     pub(super) preloaded: Style,
-    pub(super) loaded: Style,
+    pub(crate) loaded: Style,
     pub(super) advice: Style,
-    pub(super) warning: Style,
+    pub(crate) warning: Style,
 }
 
 impl Palette {
@@ -74,7 +74,7 @@ pub(super) fn paragraph(out: &mut String, indent: usize, (style, label): (Style,
 }
 
 /// "1 kernel" or "2 kernels".
-pub(super) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
