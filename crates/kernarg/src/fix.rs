@@ -163,7 +163,7 @@ fn kernel_patches(kernel: &Kernel, object: &CodeObject) -> Option<Vec<Patch>> {
     let (target, needed) = (&object.target, kernel.entry.preload_sgprs().end);
     let mut patches = Vec::new();
     let mut must_allocate = false;
-    for (code, _) in rules::of_kernel(kernel, object, None) {
+    for (code, _) in rules::of_kernel(kernel, object) {
         match code {
             Code::PrologueTrap | Code::PrologueNops => {
                 let kind = if code == Code::PrologueTrap { "trap" } else { "nop" };

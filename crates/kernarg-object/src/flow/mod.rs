@@ -96,6 +96,21 @@ pub fn kernarg_loads(kernel: &Kernel, target: &Target, offsets: Offsets) -> Opti
     Some(follow(isa, code, start, Register::scalar(pointer.start as u16), offsets))
 }
 
+/// The first scalar kernarg load whose own immediate offset is `limit` or more.
+///
+/// Nearly every kernel lacks even the bytes of one, so this is far quicker than [`kernarg_loads`].
+pub fn scalar_load_past(kernel: &Kernel, target: &Target, limit: u64) -> Option<Load> {
+    let (isa, code) = (Isa::of(target.processor.name)?, kernel.code?.bytes);
+    let is_past = |offset: i64| u64::try_from(offset).is_ok_and(|offset| offset >= limit);
+    let is_suspect = |position: usize| {
+        let address = isa.decode(&code[position..]).and_then(|load| load.address());
+        address.is_some_and(|address| is_past(address.offset.into()))
+    };
+    isa.possible_scalar_loads(code).find(|&position| is_suspect(position))?;
+    let mut loads = kernarg_loads(kernel, target, Offsets::Immediate)?.found.into_iter();
+    loads.find(|load| load.is_scalar && load.offset.is_some_and(is_past) && is_suspect(load.position))
+}
+
 /// The loads through the pointer whose low half is in `pointer` when `code` is entered at byte `start`.
 pub fn follow(isa: Isa, code: &[u8], start: usize, pointer: Register, offsets: Offsets) -> Loads {
     // Tracking constants is several times slower, and most kernels have no load that needs it.

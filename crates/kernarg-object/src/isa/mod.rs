@@ -58,6 +58,20 @@ impl Isa {
         Instruction::decode(self, code)
     }
 
+    /// The positions of the dwords that start like an `s_load`, found without decoding. Some are not instructions.
+    pub fn possible_scalar_loads(self, code: &[u8]) -> impl Iterator<Item = usize> {
+        /// Testing this many dwords without a branch lets the compiler use vector instructions.
+        const RUN: usize = 32;
+        let layout = self.table().layout_of(Format::Smem);
+        // The opcodes of the loads are too small to reach the top byte.
+        let top_byte = layout.map(|layout| layout.prefix << (8 - layout.prefix_width)).unwrap_or_default();
+        let matches = move |word: &[u8; 4]| u32::from_le_bytes(*word) >> 24 == top_byte;
+        let runs = code.as_chunks().0.chunks(RUN).zip((0..).step_by(RUN));
+        runs.filter(move |(run, _)| run.iter().fold(false, |any, word| any | matches(word))).flat_map(move |(run, first)| {
+            run.iter().zip(first..).filter(move |(word, _)| matches(word)).map(|(_, index)| index * 4)
+        })
+    }
+
     #[inline]
     fn table(self) -> &'static Table {
         static TABLES: [Table; 4] = [

@@ -163,6 +163,10 @@ impl Table {
         self.layouts.get(usize::from(self.layout_by_prefix[(words[0] >> (32 - PREFIX_WIDTH)) as usize]))
     }
 
+    pub fn layout_of(&self, format: Format) -> Option<&'static Layout> {
+        self.layouts.iter().find(|layout| layout.format == format)
+    }
+
     #[inline]
     pub fn opcode(&self, layout: &Layout, words: &Words) -> Option<&'static Opcode> {
         self.opcodes.get(usize::from(self.opcode_by_number[layout.format as usize][layout.opcode_number(words)]))

@@ -190,9 +190,9 @@ impl Report {
         }
         let mut compared = 0;
         for kernel in &object.kernels {
-            let loads = flow::kernarg_loads(kernel, &object.target, Offsets::Immediate);
-            add(Some(&kernel.name), rules::of_kernel(kernel, object, loads.as_ref()));
+            add(Some(&kernel.name), rules::of_kernel(kernel, object));
             if options.records_baseline || options.baseline.is_some() {
+                let loads = flow::kernarg_loads(kernel, &object.target, Offsets::Immediate);
                 let record = Record::new(found, &target, kernel, loads.as_ref());
                 if let Some(regressions) = options.baseline.and_then(|baseline| baseline.regressions(&record)) {
                     add(Some(&kernel.name), regressions);

@@ -10,7 +10,7 @@ use kernarg_abi::metadata::{Arg, ValueKind};
 use kernarg_abi::target::{Features, Processor};
 use kernarg_abi::user_sgprs::sgpr_names;
 use kernarg_abi::{DWORD, Target};
-use kernarg_object::flow::Loads;
+use kernarg_object::flow;
 use kernarg_object::isa::Isa;
 use kernarg_object::prologue::{self, Fault};
 use kernarg_object::{CodeObject, Function, Kernel};
@@ -73,8 +73,8 @@ fn folder(found: &Found, target: &Target) -> Option<Violation> {
         .then(|| (Code::FolderMismatch, format!("the code object is for {target}, but its folder is {folder}")))
 }
 
-/// The rules that concern one kernel. Without `loads`, those about loads are left out.
-pub fn of_kernel(kernel: &Kernel, object: &CodeObject, loads: Option<&Loads>) -> Vec<Violation> {
+/// The rules that concern one kernel.
+pub fn of_kernel(kernel: &Kernel, object: &CodeObject) -> Vec<Violation> {
     let mut rules = KernelRules { kernel, target: &object.target, violations: Vec::new() };
     if object.target.processor.is_specified() {
         rules.user_sgprs();
@@ -83,7 +83,7 @@ pub fn of_kernel(kernel: &Kernel, object: &CodeObject, loads: Option<&Loads>) ->
     }
     rules.metadata(object.has_metadata);
     rules.arguments();
-    rules.loads(loads);
+    rules.loads();
     rules.violations
 }
 
@@ -226,12 +226,11 @@ impl KernelRules<'_> {
     }
 
     /// A load that only ends past the segment is a compiler's widening of the last argument's.
-    fn loads(&mut self, loads: Option<&Loads>) {
-        let (Some(loads), Some(size), Some(code)) = (loads, self.kernel.kernarg_size(), self.kernel.code) else {
-            return;
-        };
-        let mut starts = loads.found.iter().filter_map(|load| Some((load, load.bytes()?.start)));
-        if let Some((load, start)) = starts.find(|&(_, start)| start >= size) {
+    fn loads(&mut self) {
+        if let (Some(size), Some(code)) = (self.kernel.kernarg_size(), self.kernel.code)
+            && let Some(load) = flow::scalar_load_past(self.kernel, self.target, size)
+            && let Some(start) = load.offset
+        {
             let address = code.address.wrapping_add(load.position as u64);
             let message = format!("`{}` at {address:#x} reads from byte {start} of the {size}-byte segment", load.name);
             self.report(Code::LoadPastSegment, message);

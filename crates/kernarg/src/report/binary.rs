@@ -1,0 +1,122 @@
+//! What a report says about a kernel in a code object: the loads that it executes, and what `check` finds.
+
+use kernarg_abi::metadata::{self, ValueKind};
+use kernarg_object::CodeObject;
+use kernarg_object::flow::{self, Offsets};
+use serde::Serialize;
+
+use super::{Arg, Kernel, Obstacle, Place, Warning};
+use crate::check::rules::{self, Violation};
+
+/// Only a vector, a 128-bit integer or a struct is wider.
+const WIDEST_SCALAR: u64 = 8;
+
+/// The kernarg loads in a kernel's machine code, from where preloading firmware enters.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Loads {
+    /// How many instructions they are.
+    pub count: usize,
+    /// How many of those are scalar loads.
+    pub scalar: usize,
+    /// How many are vector loads.
+    pub vector: usize,
+    /// Why there may be more, if there may.
+    pub incomplete: Option<String>,
+    /// Each of them, in the order of the code.
+    pub instructions: Vec<Load>,
+}
+
+/// An instruction that reads the kernarg segment.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Load {
+    /// Its address, as a disassembler prints it.
+    pub address: u64,
+    /// Its mnemonic.
+    pub instruction: &'static str,
+    /// Whether it is a scalar load.
+    pub scalar: bool,
+    /// The first byte that it reads; null if that is computed.
+    pub offset: Option<u64>,
+    /// How many bytes it reads.
+    pub size: u8,
+    /// The arguments among those bytes, as indices into `args`; null if the offset is.
+    pub args: Option<Vec<usize>>,
+    /// Whether it can run before the kernel's first access to global memory, and so delay it.
+    pub before_first_access: bool,
+}
+
+impl Loads {
+    /// Whether there is none, if that is known.
+    pub fn are_none(&self) -> Option<bool> {
+        (self.count > 0 || self.incomplete.is_none()).then_some(self.count == 0)
+    }
+
+    fn new(loads: flow::Loads, code_address: u64, args: &[Arg]) -> Self {
+        let address = |position: usize| code_address.wrapping_add(position as u64);
+        let load = |load: &flow::Load| Load {
+            address: address(load.position),
+            instruction: load.name,
+            scalar: load.is_scalar,
+            offset: load.bytes().map(|bytes| bytes.start),
+            size: load.size,
+            args: load.bytes().map(|bytes| {
+                let is_read = |arg: &Arg| arg.offset.max(bytes.start) < arg.end().min(bytes.end);
+                (0..args.len()).filter(|&index| is_read(&args[index])).collect()
+            }),
+            before_first_access: load.is_early,
+        };
+        let (count, scalar) = (loads.found.len(), loads.found.iter().filter(|load| load.is_scalar).count());
+        Self {
+            count,
+            scalar,
+            vector: count - scalar,
+            incomplete: loads.gap.map(|(position, gap)| format!("{gap}, at {:#x}", address(position))),
+            instructions: loads.found.iter().map(load).collect(),
+        }
+    }
+}
+
+impl Kernel {
+    /// Describes a kernel of `object`. `shared` is what `check` finds wrong with the code object as a whole.
+    pub(crate) fn of_binary(kernel: &kernarg_object::Kernel, object: &CodeObject, shared: &[Violation]) -> Self {
+        let listed = kernel.metadata.clone().unwrap_or_default();
+        let metadata = metadata::Kernel { name: kernel.name.clone(), kernarg_segment_size: kernel.kernarg_size(), ..listed };
+        let mut report = Self::new(&metadata, &object.target, &kernel.entry);
+        report.target = object.target_id();
+        report.code_object_version = object.version;
+        let is_cpp = report.demangled.is_some();
+        for arg in &mut report.args {
+            arg.obstacle = is_struct(arg, is_cpp).then_some(Obstacle::Struct);
+        }
+        if let Some(loads) = flow::kernarg_loads(kernel, &object.target, Offsets::All) {
+            report.set_loads(Loads::new(loads, kernel.code.map_or(0, |code| code.address), &report.args));
+        }
+        report.diagnose();
+        let violations = shared.iter().cloned().chain(rules::of_kernel(kernel, object));
+        let warning = |(code, message): Violation| Warning { code: code.name(), message, remedy: code.remedy().to_owned() };
+        report.warnings = violations.map(warning).collect();
+        report
+    }
+
+    /// An argument in memory is used if it is loaded. Whether one in SGPRs is used stays unknown.
+    fn set_loads(&mut self, loads: Loads) {
+        if loads.incomplete.is_none() && loads.instructions.iter().all(|load| load.args.is_some()) {
+            self.args.iter_mut().filter(|arg| arg.place == Place::Memory).for_each(|arg| arg.used = Some(false));
+        }
+        for &index in loads.instructions.iter().flat_map(|load| load.args.iter().flatten()) {
+            self.args[index].used = Some(true);
+        }
+        self.loads = Some(loads);
+    }
+}
+
+/// Whether the metadata shows `arg` to be a struct. It does not say so, and a small one passes for a scalar.
+fn is_struct(arg: &Arg, is_cpp: bool) -> bool {
+    let is_class = |name: &str| !name.contains("__vector") && !name.contains("__int128");
+    let has_vector_layout = arg.size.is_power_of_two() && arg.offset.is_multiple_of(WIDEST_SCALAR);
+    arg.kind == ValueKind::ByValue
+        && arg.size > WIDEST_SCALAR
+        && (!has_vector_layout || is_cpp && arg.type_name.as_deref().is_some_and(is_class))
+}
