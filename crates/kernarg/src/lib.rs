@@ -6,5 +6,6 @@ pub mod cli;
 pub mod facts;
 pub mod files;
 pub mod fix;
+pub mod passes;
 pub mod report;
 pub mod scan;

@@ -113,7 +113,8 @@ pub struct HiddenWord {
 impl HiddenWord {
     /// The parameter that starts at `offset` of the block, if one can.
     pub fn at(version: CodeObjectVersion, offset: u64) -> Option<Self> {
-        let holds = |field: &HiddenArg| field.offset(version).is_some_and(|at| (at..at + field.size()).contains(&offset));
+        let holds =
+            |field: &HiddenArg| field.offset(version).is_some_and(|at| (at..at + field.size()).contains(&offset));
         let field = HiddenArg::all().find(holds);
         let size = field.filter(|field| HiddenArg::PRELOADABLE.contains(field)).map_or(DWORD, HiddenArg::size);
         offset.is_multiple_of(size).then_some(Self { slot: Slot { offset, size }, field })
@@ -160,7 +161,8 @@ mod tests {
 
     #[test]
     fn every_carrier_fills_its_slot_and_is_read_correctly() {
-        for (align, count, lead) in (0..5).flat_map(|a| (1..70).flat_map(move |n| (1..6).map(move |l| (1 << a, n, l)))) {
+        for (align, count, lead) in (0..5).flat_map(|a| (1..70).flat_map(move |n| (1..6).map(move |l| (1 << a, n, l))))
+        {
             let slot = Slot { offset: u64::next_multiple_of(lead, align), size: align * count };
             let wanted_end = (slot.offset + slot.size.div_ceil(3)).min(56);
             let carrier = Carrier::new(slot, align, wanted_end, 56).unwrap();

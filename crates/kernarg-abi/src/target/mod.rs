@@ -182,6 +182,16 @@ impl Target {
     pub fn has_aperture_registers(&self) -> bool {
         self.generation() >= 9
     }
+
+    /// Whether the trap handler must be passed the address of the queue. Later ones look it up.
+    pub fn traps_through_queue(&self) -> bool {
+        self.generation() < 9
+    }
+
+    /// Whether an LDS instruction can add its offset to any address. On gfx6 the address must not be negative.
+    pub fn has_usable_lds_offsets(&self) -> bool {
+        self.generation() >= 7
+    }
 }
 
 impl fmt::Display for Target {

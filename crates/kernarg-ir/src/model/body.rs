@@ -296,6 +296,11 @@ impl Body {
         Value::Metadata(MetadataRef::new(self.metadata.len() - 1))
     }
 
+    /// All metadata that was ever made an operand, to change it.
+    pub fn metadata_operands_mut(&mut self) -> &mut [MetadataOperand] {
+        &mut self.metadata
+    }
+
     /// The operands of an instruction, to change them one by one.
     #[inline]
     pub fn operands_mut(&mut self, inst: Inst) -> &mut [Value] {

@@ -1,0 +1,104 @@
+//! The loads of hidden arguments that `amdgpu-preload-kernel-arguments` can replace with parameters.
+
+use kernarg_abi::hidden::HiddenArg;
+use kernarg_ir::analysis::Uses;
+use kernarg_ir::{Body, CastOp, Const, Entity, Inst, Module, Op, Value};
+
+/// The intrinsic that returns the address of the hidden block.
+pub const IMPLICITARG_PTR: &str = "llvm.amdgcn.implicitarg.ptr";
+
+/// A simple load of exactly one of [`HiddenArg::PRELOADABLE`], as an integer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HiddenLoad {
+    /// The instruction.
+    pub load: Inst,
+    /// What it reads, by the layout of code object v5.
+    pub arg: HiddenArg,
+}
+
+/// Finds hidden-argument loads in the bodies of one module.
+#[derive(Clone, Copy)]
+pub struct HiddenLoads {
+    /// The address of the intrinsic, if the module declares it.
+    intrinsic: Option<Const>,
+}
+
+impl HiddenLoads {
+    /// A finder for `module`.
+    pub fn new(module: &Module) -> Self {
+        let intrinsic = module.find_global(IMPLICITARG_PTR);
+        Self { intrinsic: intrinsic.map(|intrinsic| module.globals.address(&module.tables, intrinsic)) }
+    }
+
+    /// What the pass finds under `opt`: the loads from the block's address, and for each constant step from that address
+    /// its first user, which is the last in the text. Loads that nothing uses count.
+    pub fn under_opt(&self, module: &Module, body: &Body) -> Vec<HiddenLoad> {
+        let Some((addresses, uses)) = self.addresses(body) else { return Vec::new() };
+        let users = addresses.into_iter().flat_map(|address| uses.of(address)).map(|used| used.user);
+        let load_through = |user: Inst| match body[user].op {
+            Op::Load(_) => hidden_load(module, body, user, 0),
+            _ => hidden_load(module, body, uses.of(user).first()?.user, constant_step(module, body, user)?),
+        };
+        users.filter_map(load_through).collect()
+    }
+
+    /// What the pass finds inside `llc`, which has merged chains of GEPs and equal loads and deleted unused ones by then.
+    pub fn under_llc(&self, module: &Module, body: &Body) -> Vec<HiddenLoad> {
+        let Some((addresses, uses)) = self.addresses(body) else { return Vec::new() };
+        let is_live = live_instructions(body);
+        let mut pending: Vec<(Inst, i64)> = addresses.into_iter().map(|address| (address, 0)).collect();
+        let mut loads = Vec::new();
+        while let Some((pointer, offset)) = pending.pop() {
+            for user in uses.of(pointer).iter().map(|used| used.user).filter(|user| is_live[user.index()]) {
+                loads.extend(hidden_load(module, body, user, offset));
+                pending
+                    .extend(constant_step(module, body, user).and_then(|step| Some((user, offset.checked_add(step)?))));
+            }
+        }
+        loads
+    }
+
+    /// The calls of the intrinsic, unless there are none, with the uses in the body.
+    fn addresses(&self, body: &Body) -> Option<(Vec<Inst>, Uses)> {
+        let callee = Value::Const(self.intrinsic?);
+        let is_address = |&inst: &Inst| matches!(body[inst].op, Op::Call(_)) && body.operands(inst)[0] == callee;
+        let addresses: Vec<Inst> = body.insts().filter(is_address).collect();
+        (!addresses.is_empty()).then(|| (addresses, Uses::new(body)))
+    }
+}
+
+/// The bytes that `inst` adds to the pointer that is its first operand, if it does nothing else.
+pub fn constant_step(module: &Module, body: &Body, inst: Inst) -> Option<i64> {
+    let space = module.tables.address_space(body[inst].ty)?;
+    match body[inst].op {
+        Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast) => Some(0),
+        Op::GetElementPtr(source) => {
+            let indices = body.operands(inst)[1..].iter().map(|index| index.as_const());
+            module.layout.gep_offset(&module.tables, space, source, indices)
+        }
+        _ => None,
+    }
+}
+
+fn hidden_load(module: &Module, body: &Body, load: Inst, offset: i64) -> Option<HiddenLoad> {
+    let is_simple = matches!(body[load].op, Op::Load(access) if access.is_simple());
+    let bits = module.tables.int_bits(body[load].ty).filter(|bits| is_simple && bits % u8::BITS == 0)?;
+    Some(HiddenLoad { load, arg: HiddenArg::preloadable_at(offset.try_into().ok()?, (bits / u8::BITS).into())? })
+}
+
+/// By [`Inst`], whether it has an effect or something with an effect depends on it. Every call is taken to have one.
+fn live_instructions(body: &Body) -> Vec<bool> {
+    let has_effect = |&inst: &Inst| match body[inst].op {
+        Op::Load(access) => !access.is_simple(),
+        Op::Call(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg { .. } => true,
+        op => op.is_terminator(),
+    };
+    let mut is_live = vec![false; body.inst_count()];
+    let mut pending: Vec<Inst> = body.insts().filter(has_effect).collect();
+    while let Some(inst) = pending.pop() {
+        if !std::mem::replace(&mut is_live[inst.index()], true) {
+            pending.extend(body.operands(inst).iter().filter_map(|operand| operand.as_inst()));
+        }
+    }
+    is_live
+}

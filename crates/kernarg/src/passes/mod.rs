@@ -1,0 +1,29 @@
+//! LLVM's three kernel-argument passes, and the analyses beneath them.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`attributor`] | `amdgpu-attributor` |
+//! | [`preload`] | `amdgpu-preload-kernel-arguments` |
+//! | [`lower`] | `amdgpu-lower-kernel-arguments` |
+//! | [`calls`] | Who calls whom? |
+//! | [`needs`] | Which implicit inputs does a function need, and why? |
+//! | [`hidden_loads`] | Which loads of hidden arguments does LLVM find? |
+//! | [`hidden_parameters`] | Appending hidden arguments to a signature |
+//!
+//! The analyses change nothing, and take a verified module of any dialect.
+
+pub mod attributor;
+pub mod calls;
+pub mod hidden_loads;
+pub mod hidden_parameters;
+pub mod limits;
+pub mod lower;
+pub mod needs;
+pub mod preload;
+
+use kernarg_ir::{CallingConv, Global, Module};
+
+/// Whether the preloading and lowering passes take `function` for a kernel. They leave `spir_kernel` alone.
+fn is_amdgpu_kernel(module: &Module, function: Global) -> bool {
+    module.globals[function].as_function().is_some_and(|function| function.conv == CallingConv::AMDGPU_KERNEL)
+}
