@@ -1,5 +1,6 @@
 //! Maintenance tasks, run as `cargo xtask TASK`. A module per task.
 
+mod divergence;
 mod intrinsics;
 mod llvm;
 mod opcodes;
@@ -12,6 +13,8 @@ use clap::Parser;
 /// Regenerates kernarg's tables by asking LLVM's tools, and runs the benchmarks
 #[derive(Parser)]
 enum Task {
+    /// Rewrites the table of divergent and always uniform intrinsics
+    Divergence,
     /// Prints a module of seeded random kernels
     Generate(xtask::generate::Options),
     /// Rewrites the intrinsic table of kernarg-ir
@@ -24,6 +27,7 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Divergence => divergence::run(),
         Task::Generate(options) => Ok(io::stdout().write_all(xtask::generate::module(&options).as_bytes())?),
         Task::Intrinsics => intrinsics::run(),
         Task::Opcodes => opcodes::run(),

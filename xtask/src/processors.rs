@@ -28,6 +28,9 @@ define amdgpu_kernel void @k() "amdgpu-cluster-dims"="2,1,1" "amdgpu-waves-per-e
   ret void }
 "#;
 
+/// The cast is divergent only where each lane's scratch has flat addresses of its own.
+const SCRATCH_PROBE: &str = "define void @f() { addrspacecast ptr addrspace(5) null to ptr\n ret void }";
+
 const VERSION_PROBE: &str =
     ".byte .amdgcn.gfx_generation_number, .amdgcn.gfx_generation_minor, .amdgcn.gfx_generation_stepping";
 
@@ -103,6 +106,8 @@ fn row(name: &str, aliases: &[String]) -> Result<([u8; 3], String)> {
     let mut features: Vec<_> = TELLTALES.iter().filter(|(_, text)| assembly.contains(text)).map(|row| row.0).collect();
     features.extend(FLAG_MASKS.iter().filter(|(_, mask)| flags & mask != 0).map(|row| row.0));
     features.extend((inferred.matches("amdgpu-cluster-dims").count() == 2).then_some("CLUSTERS"));
+    let uniformity = llvm::run("opt", &[TRIPLE, &cpu, "-disable-output", "-passes=print<uniformity>"], SCRATCH_PROBE)?;
+    features.extend(String::from_utf8(uniformity.stderr)?.contains("DIVERGENT").then_some("GLOBAL_SCRATCH"));
     let features = features.iter().map(|feature| format!("F::{feature}")).collect::<Vec<_>>().join(", ");
 
     let version @ [major, minor, stepping] = isa_version(&cpu)?;

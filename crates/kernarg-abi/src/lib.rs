@@ -7,6 +7,7 @@
 //! | [`target`] | What can this processor do, and which LLVM compiles for it? |
 //! | [`layout`], [`hidden`] | Where does each argument lie in the kernarg segment? |
 //! | [`user_sgprs`] | What does each SGPR hold when a wave starts? |
+//! | [`passing`] | Which arguments of any function are passed in SGPRs? |
 //! | [`preload`] | What does LLVM's pass mark, and what does instruction selection then preload? |
 //! | [`hazard`] | Which of LLVM's faults does this kernel run into? |
 //! | [`descriptor`], [`metadata`], [`prologue`] | Which bytes go into the code object? |
@@ -32,6 +33,7 @@ mod inputs;
 pub mod interface;
 pub mod layout;
 pub mod metadata;
+pub mod passing;
 pub mod preload;
 pub mod prologue;
 pub mod target;

@@ -9,3 +9,4 @@ pub mod fix;
 pub mod passes;
 pub mod report;
 pub mod scan;
+pub mod uniformity;

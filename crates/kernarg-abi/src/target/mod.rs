@@ -36,7 +36,7 @@ fn preloading_names() -> String {
 }
 
 /// The entries of `"target-features"` that switch one of our [`Features`].
-const FEATURE_NAMES: [(&str, Features); 11] = [
+const FEATURE_NAMES: [(&str, Features); 12] = [
     ("kernarg-preload", Features::KERNARG_PRELOAD),
     ("architected-flat-scratch", Features::ARCHITECTED_FLAT_SCRATCH),
     ("enable-flat-scratch", Features::ENABLE_FLAT_SCRATCH),
@@ -48,6 +48,7 @@ const FEATURE_NAMES: [(&str, Features); 11] = [
     ("gfx90a-insts", Features::UNIFIED_REGISTER_FILE),
     ("clusters", Features::CLUSTERS),
     ("cumode", Features::CU_MODE),
+    ("globally-addressable-scratch", Features::GLOBAL_SCRATCH),
 ];
 
 /// Everything outside a kernel that its entry ABI depends on. It prints as a target id.

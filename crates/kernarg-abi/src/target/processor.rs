@@ -40,6 +40,8 @@ bitflags::bitflags! {
         const GENERIC = 1 << 14;
         /// A workgroup is kept on one compute unit. Off unless asked for.
         const CU_MODE = 1 << 15;
+        /// The flat address of a private object says whose lane it is.
+        const GLOBAL_SCRATCH = 1 << 16;
     }
 }
 

@@ -1,6 +1,7 @@
 //! Facts about a body that are computed on demand. They hold until the body changes.
 
 mod cfg;
+mod cycles;
 mod dominators;
 #[cfg(test)]
 mod graphs;
@@ -9,6 +10,7 @@ mod namer;
 mod uses;
 
 pub use cfg::Predecessors;
+pub use cycles::{Cycle, Cycles};
 pub use dominators::Dominators;
 pub use lists::Lists;
 pub use namer::Namer;

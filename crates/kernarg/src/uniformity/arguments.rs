@@ -1,0 +1,23 @@
+//! Which arguments of definitions and calls are passed in SGPRs. [`kernarg_abi::passing`] has the rule.
+
+use kernarg_abi::passing::{Convention, Marks};
+use kernarg_ir::{AttrKind, AttrList, CallView, CallingConv, Global, Module, Tables};
+
+/// Whether `function` gets its parameter `index` in an SGPR, which makes it uniform.
+pub fn is_sgpr_parameter(module: &Module, function: Global, index: usize) -> bool {
+    let function = module.globals[function].as_function();
+    function.is_some_and(|function| is_passed_in_sgpr(&module.tables, function.conv, &[function.attrs], index))
+}
+
+/// Whether `call` passes its argument `index` in an SGPR. The attributes of a direct callee count with the call's.
+pub fn is_sgpr_argument(module: &Module, call: &CallView<'_>, index: usize) -> bool {
+    let callee = call.callee_global(&module.tables).filter(|&it| module.globals[it].value_type == call.call.signature);
+    let declared = callee.map_or(AttrList::EMPTY, |callee| module.attrs_of(callee));
+    is_passed_in_sgpr(&module.tables, call.call.conv, &[call.call.attrs, declared], index)
+}
+
+fn is_passed_in_sgpr(tables: &Tables, conv: CallingConv, lists: &[AttrList], index: usize) -> bool {
+    let has = |kind| lists.iter().any(|&list| tables.has_attr(tables[list].param(index), kind));
+    let marks = Marks { inreg: has(AttrKind::InReg), byval: has(AttrKind::ByVal) };
+    conv.keyword().map_or(Convention::Ordinary, Convention::named).passes_in_sgpr(marks)
+}
