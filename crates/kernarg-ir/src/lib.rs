@@ -6,6 +6,7 @@ pub mod intrinsics;
 pub mod limits;
 mod model;
 pub mod parallel;
+pub mod text;
 
 pub use error::{Error, Position, Result};
 pub use model::*;

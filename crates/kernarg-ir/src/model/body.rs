@@ -394,6 +394,17 @@ impl Body {
         }
     }
 
+    /// Empties the body, and keeps its buffers.
+    pub(crate) fn clear(&mut self) {
+        if self.blocks.is_empty() {
+            self.params.clear();
+            self.name_bytes.clear();
+            self.name_ends.clear();
+        } else {
+            *self = Self::default();
+        }
+    }
+
     /// Moves the contents into a body with no spare capacity, and keeps the buffers for the next function. Readers
     /// build in one body per thread, so that they neither grow arrays nor waste their tails.
     pub(crate) fn take_exact(&mut self) -> Self {

@@ -258,7 +258,7 @@ impl GlobalData {
     }
 }
 
-/// The globals of a module, in order and by name. Their ids are the same in every run.
+/// The globals of a module, in order and by name.
 #[derive(Default)]
 pub struct Globals {
     data: Vec<GlobalData>,
@@ -321,6 +321,12 @@ impl Globals {
         self.by_name.extend(data.name.map(|name| (name, global)));
         self.data.push(data);
         global
+    }
+
+    /// Makes room for `count` more globals.
+    pub(crate) fn reserve_room(&mut self, count: usize) {
+        self.data.reserve(count);
+        self.by_name.reserve(count);
     }
 
     /// Puts a reserved global after all others.

@@ -492,6 +492,12 @@ pub struct InstData {
 }
 
 impl InstData {
+    /// An instruction with flags, but no name or location.
+    #[inline]
+    pub fn with_flags(op: Op, flags: Flags, ty: Type) -> Self {
+        Self { flags, ..Self::new(op, ty) }
+    }
+
     /// An instruction with no flags, name or location.
     #[inline]
     pub fn new(op: Op, ty: Type) -> Self {

@@ -1,9 +1,11 @@
 //! A set of values that many threads can add to, and that reads without a lock.
 
 use std::hash::{BuildHasher, Hash};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
+
+use crate::parallel::lock;
 
 const SHARDS: usize = 8;
 
@@ -42,7 +44,7 @@ impl<T> Interner<T> {
     pub fn intern<K: Hash>(&self, key: K, matches: impl Fn(&T, &K) -> bool, make: impl FnOnce(K) -> T) -> usize {
         let full = self.hasher.hash_one(&key);
         let hash = full as u32;
-        let mut table = self.shards[(full >> 32) as usize % SHARDS].0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut table = lock(&self.shards[(full >> 32) as usize % SHARDS].0);
         let is_key = |slot: &Slot| slot.hash == hash && matches(self.get(slot.index as usize), &key);
         if let Some(slot) = table.find(widen(hash), is_key) {
             return slot.index as usize;

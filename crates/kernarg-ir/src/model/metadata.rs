@@ -107,6 +107,11 @@ impl NodeData {
         }
     }
 
+    /// All that the node refers to, in no particular order.
+    pub fn unordered_operands(&self) -> impl Iterator<Item = Metadata> {
+        self.tuple().iter().copied().chain(self.fields().iter().filter_map(|field| field.value.as_metadata()))
+    }
+
     /// All that the node refers to, in no particular order, to change it.
     pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Metadata> {
         let (operands, fields): (&mut [Metadata], &mut [Field]) = match &mut self.content {

@@ -67,9 +67,11 @@ impl Isa {
         let top_byte = layout.map(|layout| layout.prefix << (8 - layout.prefix_width)).unwrap_or_default();
         let matches = move |word: &[u8; 4]| u32::from_le_bytes(*word) >> 24 == top_byte;
         let runs = code.as_chunks().0.chunks(RUN).zip((0..).step_by(RUN));
-        runs.filter(move |(run, _)| run.iter().fold(false, |any, word| any | matches(word))).flat_map(move |(run, first)| {
-            run.iter().zip(first..).filter(move |(word, _)| matches(word)).map(|(_, index)| index * 4)
-        })
+        runs.filter(move |(run, _)| run.iter().fold(false, |any, word| any | matches(word))).flat_map(
+            move |(run, first)| {
+                run.iter().zip(first..).filter(move |(word, _)| matches(word)).map(|(_, index)| index * 4)
+            },
+        )
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! Debug-info nodes: a kind and a list of fields. One schema serves every reader and writer.
 
+pub mod expression;
 pub mod names;
 mod schema;
 

@@ -157,6 +157,7 @@ keyword_enum! {
         Getter = "getter",
         Attributes = "attributes",
         Entity = "entity",
+        Virtuality = "virtuality",
         Unknown = "?",
     }
 }

@@ -1,0 +1,156 @@
+//! The printer. One serial walk numbers what has no name; then pieces of the module are printed in parallel, and
+//! written in order.
+
+mod attributes;
+mod constants;
+mod function;
+mod globals;
+mod instructions;
+mod metadata;
+mod numbering;
+mod out;
+mod struct_order;
+mod types;
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::sync::{Mutex, OnceLock};
+
+pub use self::function::FunctionPrinter;
+use self::numbering::Numbering;
+use self::out::Out;
+use self::types::TypeNames;
+pub use self::types::type_name;
+use crate::parallel::{self, lock};
+use crate::{Global, GlobalKind, Module, Node, Tables};
+
+/// About this many lines are printed between two writes, so that the buffer stays in the cache.
+const LINES_PER_PIECE: usize = 700;
+
+/// Prints a module as `opt -S` does, in the module's dialect.
+pub fn print(module: &Module, output: &mut (dyn Write + Send)) -> io::Result<()> {
+    let printer = Printer::new(module);
+    let of_kind = |is_kind: fn(&GlobalKind) -> bool| -> Vec<Global> {
+        module.globals.order().iter().copied().filter(|&global| is_kind(&module.globals[global].kind)).collect()
+    };
+    let data = [
+        of_kind(|kind| matches!(kind, GlobalKind::Variable(_))),
+        of_kind(|kind| matches!(kind, GlobalKind::Alias(_))),
+        of_kind(|kind| matches!(kind, GlobalKind::IFunc(_))),
+    ];
+    let functions = of_kind(|kind| matches!(kind, GlobalKind::Function(_)));
+    let nodes = &printer.numbering.nodes;
+
+    let mut pieces = vec![Piece::Header];
+    for globals in data.iter().filter(|globals| !globals.is_empty()) {
+        pieces.push(Piece::BlankLine);
+        pieces.extend(globals.chunks(LINES_PER_PIECE).map(Piece::Data));
+    }
+    let mut lines = 0;
+    pieces.extend(
+        functions
+            .split_inclusive(|&function| {
+                lines += 2 + module.bodies.get(function).map_or(0, |body| body.inst_count());
+                lines >= LINES_PER_PIECE && std::mem::take(&mut lines) > 0
+            })
+            .map(Piece::Functions),
+    );
+    pieces.push(Piece::GroupsAndNamedMetadata);
+    pieces.extend((!nodes.is_empty()).then_some(Piece::BlankLine));
+    pieces.extend(nodes.chunks(LINES_PER_PIECE).map(Piece::Nodes));
+
+    let work = module.bodies.inst_count() + nodes.len() + module.globals.count();
+    printer.write_pieces(pieces, work, output)
+}
+
+enum Piece<'a> {
+    Header,
+    BlankLine,
+    Data(&'a [Global]),
+    Functions(&'a [Global]),
+    GroupsAndNamedMetadata,
+    Nodes(&'a [Node]),
+}
+
+/// What is needed to print any part of a module.
+pub struct Printer<'m> {
+    module: &'m Module,
+    tables: &'m Tables,
+    numbering: Numbering,
+    types: TypeNames,
+    /// The text of the constants and attribute sets that were printed before, by id.
+    constants: Vec<OnceLock<Box<[u8]>>>,
+    attr_sets: Vec<OnceLock<Box<[u8]>>>,
+}
+
+impl<'m> Printer<'m> {
+    /// Numbers the module's nodes, attribute groups, unnamed globals and unnamed types.
+    pub fn new(module: &'m Module) -> Self {
+        let numbering = Numbering::new(module);
+        let types = TypeNames::new(&module.tables, struct_order::used_structs(module, &numbering));
+        let cells = |count| std::iter::repeat_with(OnceLock::new).take(count).collect();
+        let (constants, attr_sets) = (cells(module.tables.constant_count()), cells(module.tables.attr_set_count()));
+        Self { module, tables: &module.tables, numbering, types, constants, attr_sets }
+    }
+
+    fn piece(&self, out: &mut Out, piece: Piece) {
+        match piece {
+            Piece::Header => self.header(out),
+            Piece::BlankLine => out.byte(b'\n'),
+            Piece::Data(globals) => globals.iter().for_each(|&global| self.variable_or_alias(out, global)),
+            Piece::Functions(functions) => functions.iter().for_each(|&function| self.whole_function(out, function)),
+            Piece::GroupsAndNamedMetadata => {
+                self.attribute_groups(out);
+                self.named_metadata(out);
+            }
+            Piece::Nodes(nodes) => nodes.iter().for_each(|&node| self.node_definition(out, node)),
+        }
+    }
+
+    fn write_pieces(&self, pieces: Vec<Piece>, work: usize, output: &mut (dyn Write + Send)) -> io::Result<()> {
+        if !parallel::is_worthwhile(work) {
+            const BYTES_PER_WRITE: usize = 64 << 10;
+            let mut out = Out::default();
+            for piece in pieces {
+                self.piece(&mut out, piece);
+                if out.len() >= BYTES_PER_WRITE {
+                    output.write_all(&out)?;
+                    out.clear();
+                }
+            }
+            return output.write_all(&out);
+        }
+        let queue =
+            Mutex::new(WriteQueue { output, next: 0, waiting: BTreeMap::new(), spare: Vec::new(), result: Ok(()) });
+        parallel::map_with(pieces.into_iter().enumerate().collect(), work, Out::default, |out, (index, piece)| {
+            self.piece(out, piece);
+            lock(&queue).submit(index, out);
+        });
+        std::mem::replace(&mut lock(&queue).result, Ok(()))
+    }
+}
+
+/// Writes pieces in order, whichever thread finishes them when.
+struct WriteQueue<'w> {
+    output: &'w mut (dyn Write + Send),
+    next: usize,
+    waiting: BTreeMap<usize, Out>,
+    spare: Vec<Out>,
+    result: io::Result<()>,
+}
+
+impl WriteQueue<'_> {
+    /// Takes the text of piece `index`, and leaves an empty buffer in its place.
+    fn submit(&mut self, index: usize, text: &mut Out) {
+        self.waiting.insert(index, std::mem::take(text));
+        while let Some(mut ready) = self.waiting.remove(&self.next) {
+            if self.result.is_ok() {
+                self.result = self.output.write_all(&ready);
+            }
+            ready.clear();
+            self.spare.push(ready);
+            self.next += 1;
+        }
+        *text = self.spare.pop().unwrap_or_default();
+    }
+}

@@ -1,0 +1,186 @@
+//! The numbers of nodes, attribute groups and unnamed globals: each by its first use, in the order of LLVM's walk.
+
+use hashbrown::HashMap;
+
+use crate::{
+    AttrSet, Body, Entity, Global, GlobalKind, Metadata, MetadataOperand, Module, Node, NodeContent, Op, Value,
+};
+
+const UNNUMBERED: u32 = u32::MAX;
+
+/// Takes note of what a walk meets.
+pub trait Walk {
+    fn meet_group(&mut self, group: AttrSet);
+
+    /// Returns whether the node is new, and so to be walked.
+    fn meet_node(&mut self, node: Node) -> bool;
+
+    /// Meets a node and, depth first, all that it refers to.
+    #[inline]
+    fn walk_node(&mut self, module: &Module, root: Node, stack: &mut Vec<Node>) {
+        let mut next = Some(root);
+        while let Some(node) = next {
+            if self.meet_node(node) {
+                stack.extend(module.metadata[node].operands().iter().rev().filter_map(|operand| operand.as_node()));
+            }
+            next = stack.pop();
+        }
+    }
+
+    fn walk_global(&mut self, module: &Module, global: Global, stack: &mut Vec<Node>) {
+        for attachment in &module.globals[global].attachments {
+            self.walk_node(module, attachment.node, stack);
+        }
+        if let Some(body) = module.bodies.get(global) {
+            self.walk_body(module, body, stack);
+        }
+    }
+
+    fn walk_body(&mut self, module: &Module, body: &Body, stack: &mut Vec<Node>) {
+        for inst in body.insts() {
+            let data = &body[inst];
+            if let Op::Call(_) | Op::DebugRecord(_) = data.op {
+                for node in operand_nodes(body, body.operands(inst)) {
+                    self.walk_node(module, node, stack);
+                }
+            }
+            if let Op::Call(call) = data.op {
+                self.meet_group(module.tables[call.attrs].function);
+            }
+            if let Some(location) = data.dbg {
+                self.walk_node(module, location, stack);
+            }
+            for attachment in body.attachments(inst) {
+                self.walk_node(module, attachment.node, stack);
+            }
+        }
+    }
+}
+
+/// The nodes among an instruction's operands.
+pub fn operand_nodes<'a>(body: &'a Body, operands: &'a [Value]) -> impl Iterator<Item = Node> + 'a {
+    operands.iter().filter_map(|operand| match *operand {
+        Value::Metadata(wrapped) if let MetadataOperand::Module(Metadata::Node(node)) = body[wrapped] => Some(node),
+        _ => None,
+    })
+}
+
+pub struct Numbering {
+    /// The nodes that are printed, by number.
+    pub nodes: Vec<Node>,
+    /// The attribute groups, by number.
+    pub groups: Vec<AttrSet>,
+    pub unnamed_globals: HashMap<Global, u32>,
+    node_numbers: Vec<u32>,
+    group_numbers: Vec<u32>,
+    /// How many nodes and groups have their number before any body is walked.
+    outside_bodies: (u32, u32),
+}
+
+impl Walk for Numbering {
+    #[inline]
+    fn meet_group(&mut self, group: AttrSet) {
+        if self.group_numbers[group.index()] == UNNUMBERED && group != AttrSet::EMPTY {
+            self.group_numbers[group.index()] = self.groups.len() as u32;
+            self.groups.push(group);
+        }
+    }
+
+    #[inline]
+    fn meet_node(&mut self, node: Node) -> bool {
+        let is_new = self.node_numbers[node.index()] == UNNUMBERED;
+        if is_new {
+            self.node_numbers[node.index()] = self.nodes.len() as u32;
+            self.nodes.push(node);
+        }
+        is_new
+    }
+}
+
+/// Marks an expression, which is printed in place, as seen.
+const IN_PLACE: u32 = u32::MAX - 1;
+
+impl Numbering {
+    pub fn new(module: &Module) -> Self {
+        let store = &module.metadata;
+        let initial = |node| if let NodeContent::Expr(_) = store[node].content { IN_PLACE } else { UNNUMBERED };
+        let mut numbering = Self {
+            nodes: Vec::with_capacity(store.nodes().len()),
+            groups: Vec::new(),
+            unnamed_globals: HashMap::new(),
+            node_numbers: store.nodes().map(initial).collect(),
+            group_numbers: vec![UNNUMBERED; module.tables.attr_set_count()],
+            outside_bodies: (0, 0),
+        };
+        let mut globals = module.globals.order().to_vec();
+        globals.sort_by_key(|&global| match module.globals[global].kind {
+            GlobalKind::Variable(_) => 0,
+            GlobalKind::Alias(_) => 1,
+            GlobalKind::IFunc(_) => 2,
+            GlobalKind::Function(_) => 3,
+        });
+        let stack = &mut Vec::new();
+        for global in globals {
+            let data = &module.globals[global];
+            if data.name.is_none() {
+                numbering.unnamed_globals.insert(global, numbering.unnamed_globals.len() as u32);
+            }
+            numbering.meet_group(
+                data.as_variable().map_or_else(|| module.function_attrs(global), |variable| variable.attrs),
+            );
+            if data.as_function().is_none() {
+                numbering.walk_global(module, global, stack);
+            }
+        }
+        for &node in store.named.iter().flat_map(|named| &named.nodes) {
+            numbering.walk_node(module, node, stack);
+        }
+        numbering.outside_bodies = (numbering.nodes.len() as u32, numbering.groups.len() as u32);
+        for (function, _) in module.globals.functions() {
+            numbering.walk_global(module, function, stack);
+        }
+        numbering
+    }
+
+    /// The number of a node, unless it is printed in place.
+    #[inline]
+    pub fn node(&self, node: Node) -> Option<u32> {
+        Some(self.node_numbers[node.index()]).filter(|&number| number != IN_PLACE)
+    }
+
+    #[inline]
+    pub fn group(&self, group: AttrSet) -> u32 {
+        self.group_numbers[group.index()]
+    }
+}
+
+/// The numbers that LLVM gives when it prints an instruction by itself: as if its function were the only one.
+pub struct LoneNumbering<'n> {
+    whole: &'n Numbering,
+    pub nodes: HashMap<Node, u32>,
+    pub groups: HashMap<AttrSet, u32>,
+}
+
+impl<'n> LoneNumbering<'n> {
+    pub fn new(whole: &'n Numbering, module: &Module, function: Global) -> Self {
+        let mut numbering = Self { whole, nodes: HashMap::new(), groups: HashMap::new() };
+        numbering.walk_global(module, function, &mut Vec::new());
+        numbering
+    }
+}
+
+impl Walk for LoneNumbering<'_> {
+    fn meet_group(&mut self, group: AttrSet) {
+        let first = self.whole.outside_bodies.1;
+        if group != AttrSet::EMPTY && self.whole.group(group) >= first {
+            let next = first + self.groups.len() as u32;
+            self.groups.entry(group).or_insert(next);
+        }
+    }
+
+    fn meet_node(&mut self, node: Node) -> bool {
+        let first = self.whole.outside_bodies.0;
+        let next = first + self.nodes.len() as u32;
+        self.whole.node(node).is_some_and(|number| number >= first) && self.nodes.try_insert(node, next).is_ok()
+    }
+}

@@ -1,0 +1,155 @@
+//! A buffer of text, and the tokens that go into it.
+
+use std::ops::{Deref, DerefMut};
+
+/// Text being printed. It is bytes, since names are.
+#[derive(Default)]
+pub struct Out(pub Vec<u8>);
+
+impl Deref for Out {
+    type Target = Vec<u8>;
+
+    fn deref(&self) -> &Vec<u8> {
+        &self.0
+    }
+}
+
+impl DerefMut for Out {
+    fn deref_mut(&mut self) -> &mut Vec<u8> {
+        &mut self.0
+    }
+}
+
+/// The bytes that a name can have without quotes. The lexer also accepts `$`.
+const IS_PLAIN: [bool; 256] = {
+    let mut plain = [false; 256];
+    let mut byte = 0;
+    while byte < 128 {
+        plain[byte as usize] = matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'.' | b'_');
+        byte += 1;
+    }
+    plain
+};
+
+impl Out {
+    /// Lets `print` append to a caller's `text`.
+    pub fn append(text: &mut Vec<u8>, print: impl FnOnce(&mut Self)) {
+        let mut out = Self(std::mem::take(text));
+        print(&mut out);
+        *text = out.0;
+    }
+
+    #[inline]
+    pub fn byte(&mut self, byte: u8) {
+        self.0.push(byte);
+    }
+
+    #[inline]
+    pub fn text(&mut self, text: impl AsRef<[u8]>) {
+        self.0.extend_from_slice(text.as_ref());
+    }
+
+    /// `text`, if `condition` holds.
+    #[inline]
+    pub fn text_if(&mut self, condition: bool, text: &str) {
+        if condition {
+            self.text(text);
+        }
+    }
+
+    /// A space and a keyword, if there is one.
+    #[inline]
+    pub fn keyword(&mut self, keyword: Option<&str>) {
+        if let Some(keyword) = keyword {
+            self.byte(b' ');
+            self.text(keyword);
+        }
+    }
+
+    /// What `inside` prints, between `open` and `close`.
+    #[inline]
+    pub fn bracketed(&mut self, open: &str, close: &str, inside: impl FnOnce(&mut Self)) {
+        self.text(open);
+        inside(self);
+        self.text(close);
+    }
+
+    #[inline]
+    pub fn parenthesized(&mut self, inside: impl FnOnce(&mut Self)) {
+        self.bracketed("(", ")", inside);
+    }
+
+    #[inline]
+    pub fn number(&mut self, number: impl itoa::Integer) {
+        self.text(itoa::Buffer::new().format(number));
+    }
+
+    /// `prefix` and a number, as in `%7` and `, align 4`.
+    #[inline]
+    pub fn numbered(&mut self, prefix: &str, number: impl itoa::Integer) {
+        self.text(prefix);
+        self.number(number);
+    }
+
+    /// Each item, with `separator` between them.
+    #[inline]
+    pub fn separated<T>(
+        &mut self,
+        separator: &str,
+        items: impl IntoIterator<Item = T>,
+        mut each: impl FnMut(&mut Self, T),
+    ) {
+        for (index, item) in items.into_iter().enumerate() {
+            self.text_if(index > 0, separator);
+            each(self, item);
+        }
+    }
+
+    /// Each item, with commas between them.
+    #[inline]
+    pub fn commas<T>(&mut self, items: impl IntoIterator<Item = T>, each: impl FnMut(&mut Self, T)) {
+        self.separated(", ", items, each);
+    }
+
+    /// A string in quotes.
+    pub fn quoted(&mut self, text: &[u8]) {
+        let is_plain = |&byte: &u8| (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\');
+        self.byte(b'"');
+        // Without an early exit, the common check runs on many bytes at once.
+        if text.iter().fold(true, |all, byte| all & is_plain(byte)) {
+            self.text(text);
+        } else {
+            text.iter().for_each(|byte| match byte {
+                b'\\' => self.text(r"\\"),
+                _ if is_plain(byte) => self.byte(*byte),
+                _ => self.escape(*byte),
+            });
+        }
+        self.byte(b'"');
+    }
+
+    fn escape(&mut self, byte: u8) {
+        const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
+        self.text([b'\\', DIGITS[usize::from(byte >> 4)], DIGITS[usize::from(byte & 15)]]);
+    }
+
+    /// The name of a value, type or comdat, without its sigil.
+    #[inline]
+    pub fn name(&mut self, name: &[u8]) {
+        let is_plain = name.iter().fold(true, |all, &byte| all & IS_PLAIN[usize::from(byte)]);
+        if is_plain && name.first().is_some_and(|first| !first.is_ascii_digit()) {
+            self.text(name)
+        } else {
+            self.quoted(name)
+        }
+    }
+
+    /// `!name`, which has escapes in place of quotes.
+    pub fn metadata_name(&mut self, name: &[u8]) {
+        self.byte(b'!');
+        for (index, &byte) in name.iter().enumerate() {
+            let is_plain = crate::text::cursor::is_name_byte(byte) && (index > 0 || !byte.is_ascii_digit());
+            if is_plain { self.byte(byte) } else { self.escape(byte) }
+        }
+    }
+}
