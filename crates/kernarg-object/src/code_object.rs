@@ -29,6 +29,8 @@ const MESA_HEADER_SIZE: u64 = 256;
 pub struct CodeObject<'a> {
     /// What it was compiled for. The processor is [`Processor::unspecified`] if it is newer than this crate.
     pub target: Target,
+    /// The code object version. Outside HSA it means nothing.
+    pub version: u32,
     /// The target ID in the metadata, such as `gfx942:xnack-`.
     pub metadata_target: Option<String>,
     /// Whether there is a metadata note.
@@ -97,6 +99,7 @@ impl<'a> CodeObject<'a> {
         let elf = Elf::parse(bytes)?;
         let mut object = Self {
             target: target(&elf)?,
+            version: u32::from(elf.header.e_ident.abi_version) + FIRST_VERSION,
             metadata_target: None,
             has_metadata: false,
             kernels: Vec::new(),

@@ -82,7 +82,8 @@ impl Kernel {
     /// Describes a kernel of `object`. `shared` is what `check` finds wrong with the code object as a whole.
     pub(crate) fn of_binary(kernel: &kernarg_object::Kernel, object: &CodeObject, shared: &[Violation]) -> Self {
         let listed = kernel.metadata.clone().unwrap_or_default();
-        let metadata = metadata::Kernel { name: kernel.name.clone(), kernarg_segment_size: kernel.kernarg_size(), ..listed };
+        let metadata =
+            metadata::Kernel { name: kernel.name.clone(), kernarg_segment_size: kernel.kernarg_size(), ..listed };
         let mut report = Self::new(&metadata, &object.target, &kernel.entry);
         report.target = object.target_id();
         report.code_object_version = object.version;
@@ -95,7 +96,8 @@ impl Kernel {
         }
         report.diagnose();
         let violations = shared.iter().cloned().chain(rules::of_kernel(kernel, object));
-        let warning = |(code, message): Violation| Warning { code: code.name(), message, remedy: code.remedy().to_owned() };
+        let warning =
+            |(code, message): Violation| Warning { code: code.name(), message, remedy: code.remedy().to_owned() };
         report.warnings = violations.map(warning).collect();
         report
     }

@@ -2,7 +2,9 @@
 //!
 //! The model is the JSON: `docs/explain.schema.json` is derived from it. A fact that the input cannot supply is `None`.
 
+mod binary;
 mod causes;
+mod html;
 mod model;
 mod names;
 mod picture;
@@ -12,6 +14,7 @@ mod text;
 
 use std::io::{self, Write};
 
+pub use binary::{Load, Loads};
 pub use causes::Cause;
 pub use model::{
     Agprs, Arg, BetterOrder, EntryRegister, Finding, Kernel, Need, Obstacle, Place, Report, UserSgprs, Warning,

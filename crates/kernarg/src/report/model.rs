@@ -9,7 +9,7 @@ use kernarg_abi::user_sgprs::{EntryRegisters, UserInput, sgpr_names};
 use kernarg_abi::{DWORD, Target};
 use serde::{Serialize, Serializer};
 
-use super::{Cause, Summary, names};
+use super::{Cause, Loads, Summary, names};
 
 /// What `kernarg explain --json` prints.
 #[derive(Clone, Debug, Serialize)]
@@ -63,6 +63,8 @@ pub struct Kernel {
     pub prologue: Option<Vec<String>>,
     /// The metadata's `.args`, hidden ones included.
     pub args: Vec<Arg>,
+    /// For a binary whose processor's code is decoded, the kernarg loads that it executes.
+    pub loads: Option<Loads>,
     /// Why arguments that are used stay in memory.
     pub findings: Vec<Finding>,
     /// Another order of the arguments that would leave fewer loads.
@@ -261,6 +263,7 @@ impl Kernel {
             ids: entry.ids(target).map(|(name, id)| EntryRegister { name, register: id.to_string() }).collect(),
             prologue: None,
             args,
+            loads: None,
             findings: Vec::new(),
             better_order: None,
             agprs: None,
@@ -275,6 +278,9 @@ impl Kernel {
 
     /// Whether it loads no argument from memory, if that is known.
     pub fn is_load_free(&self) -> Option<bool> {
+        if let Some(loads) = &self.loads {
+            return loads.are_none();
+        }
         let in_memory = || self.args.iter().filter(|arg| arg.place != Place::Sgprs);
         if in_memory().any(Arg::is_loaded) {
             Some(false)

@@ -91,7 +91,7 @@ fn label(kernel: &Kernel, content: &Content, width: usize, palette: &Palette) ->
     }
 }
 
-fn input_label(input: UserInput) -> &'static str {
+pub(super) fn input_label(input: UserInput) -> &'static str {
     match input {
         UserInput::PrivateSegmentBuffer => "scratch buffer",
         UserInput::DispatchPtr => "dispatch *",

@@ -13,6 +13,8 @@ pub const MANY_KERNELS: usize = 50;
 
 /// How many warnings stand beside a summary.
 const MOST_WARNINGS: usize = 10;
+/// How many of a kernel's loads are listed.
+const MOST_LOADS: usize = 24;
 /// The widest that a name or a type gets in the table.
 const COLUMN_WIDTH: usize = 30;
 /// Template instances have names of kilobytes; a title shows this many characters.
@@ -97,6 +99,7 @@ impl Page<'_> {
             picture::draw(&mut self.text, kernel, self.palette);
         }
         self.table(kernel);
+        self.loads(kernel);
         self.entry(kernel);
         if !kernel.findings.is_empty() || kernel.better_order.is_some() {
             self.text.push('\n');
@@ -125,6 +128,10 @@ impl Page<'_> {
         let loaded = kernel.args.iter().filter(|arg| arg.is_loaded()).count();
         let (style, verdict) = match kernel.is_load_free() {
             Some(true) => (palette.preloaded, "No argument is loaded from memory".to_owned()),
+            Some(false) if let Some(loads) = &kernel.loads => {
+                let bound = if loads.incomplete.is_some() { "At least " } else { "" };
+                (palette.loaded, format!("{bound}{}", counted(loads.count, "kernarg load")))
+            }
             Some(false) => (palette.loaded, format!("{} loaded from memory", counted(loaded, "argument"))),
             None => (Style::new(), "Which arguments are loaded is unknown".to_owned()),
         };
@@ -187,6 +194,34 @@ impl Page<'_> {
             (_, Some(finding)) => (self.palette.loaded, format!("{place} [{}]", finding + 1)),
             _ if arg.place == Place::Sgprs => (self.palette.preloaded, place),
             _ => (Style::new(), place),
+        }
+    }
+
+    /// The loads in a binary's machine code.
+    fn loads(&mut self, kernel: &Kernel) {
+        let Some(loads) = kernel.loads.as_ref().filter(|loads| loads.are_none() != Some(true)) else { return };
+        let quiet = self.palette.quiet;
+        self.text.push('\n');
+        if loads.count > 0 {
+            self.line(quiet, &format!("  {:>8}  {:20}  {:10}  first access  reads", "address", "load", "bytes"));
+        }
+        for load in loads.instructions.iter().take(MOST_LOADS) {
+            let bytes =
+                load.offset.map_or("unknown".to_owned(), |start| format!("{start}..{}", start + u64::from(load.size)));
+            let reads = match &load.args {
+                Some(args) if args.is_empty() => "no listed argument".to_owned(),
+                Some(args) => kernel.arg_list(args.iter().copied()).replace('`', ""),
+                None => "unknown".to_owned(),
+            };
+            let when = if load.before_first_access { "before it" } else { "after it" };
+            let text = format!("  {:#8x}  {:20}  {bytes:10}  {when:12}  {reads}", load.address, load.instruction);
+            self.line(Style::new(), &text);
+        }
+        if loads.count > MOST_LOADS {
+            self.line(quiet, &format!("  and {} more, which --json lists", loads.count - MOST_LOADS));
+        }
+        if let Some(why) = &loads.incomplete {
+            self.note(quiet, "unknown ", &format!("whether there are other loads: {why}"));
         }
     }
 

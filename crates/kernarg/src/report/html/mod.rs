@@ -64,7 +64,8 @@ impl Page {
 
     /// The name, symbol, target, location and layout.
     fn row(&mut self, kernel: &Kernel) -> [usize; 5] {
-        let texts = [kernel.display_name(), &kernel.name, &kernel.target, kernel.location.as_deref().unwrap_or_default()];
+        let texts =
+            [kernel.display_name(), &kernel.name, &kernel.target, kernel.location.as_deref().unwrap_or_default()];
         let [name, symbol, target, location] = texts.map(|text| self.string(text));
         let layout = self.layout(kernel);
         [name, symbol, target, location, self.layouts.index(&layout)]
@@ -75,13 +76,16 @@ impl Page {
         let args: Vec<_> = (0..kernel.args.len()).map(|index| self.arg(kernel, index)).collect();
         let inputs = kernel.inputs.iter().map(|it| (self.string(input_label(it.input)), sgpr_names(&it.sgprs)));
         let inputs: Vec<_> = inputs.collect();
-        let findings = kernel.findings.iter().map(|it| [it.cause.title(), &it.reason, &it.remedy].map(|text| self.string(text)));
+        let findings =
+            kernel.findings.iter().map(|it| [it.cause.title(), &it.reason, &it.remedy].map(|text| self.string(text)));
         let findings: Vec<_> = findings.collect();
-        let warnings = kernel.warnings.iter().map(|it| [it.code, &it.message, &it.remedy].map(|text| self.string(text)));
+        let warnings =
+            kernel.warnings.iter().map(|it| [it.code, &it.message, &it.remedy].map(|text| self.string(text)));
         let warnings: Vec<_> = warnings.collect();
         let loads = kernel.loads.as_ref().map(|loads| {
             let each = loads.instructions.iter();
-            let each = each.map(|it| (self.string(it.instruction), it.offset, it.size, &it.args, it.before_first_access));
+            let each =
+                each.map(|it| (self.string(it.instruction), it.offset, it.size, &it.args, it.before_first_access));
             each.collect::<Vec<_>>()
         });
         json!({
