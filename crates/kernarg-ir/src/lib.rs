@@ -7,6 +7,10 @@ pub mod limits;
 mod model;
 pub mod parallel;
 pub mod text;
+mod upgrade;
+mod verify;
 
 pub use error::{Error, Position, Result};
 pub use model::*;
+pub use upgrade::upgrade;
+pub use verify::{verify, verify_essentials};

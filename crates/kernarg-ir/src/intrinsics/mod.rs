@@ -110,21 +110,34 @@ impl Intrinsic {
             self.0.params().zip(params).map(|(slot, &ty)| slot.attributes(tables, ty)).collect();
         tables.attr_list(self.0.function_attributes(tables), result, &params)
     }
+
+    /// The declaration with these overloaded types, unless the intrinsic cannot have them. It is added after all
+    /// other functions, with LLVM's attributes, unless the module has it. Any other global gives up the name.
+    pub fn declare(self, module: &mut Module, overloads: &[Type]) -> Option<Global> {
+        let signature = self.signature(&module.tables, overloads)?;
+        let name = self.mangled_name(module, overloads);
+        if let Some(other) = module.find_global(&name) {
+            if module.globals[other].as_function().is_some() && module.globals[other].value_type == signature {
+                return Some(other);
+            }
+            let mut unused = name.clone();
+            while module.find_global(&unused).is_some() {
+                unused.extend_from_slice(b".renamed");
+            }
+            module.globals.rename(other, Some(module.tables.symbol(unused)));
+        }
+        let attrs = self.attributes(&module.tables, signature);
+        Some(module.declare_function(&name, signature, attrs))
+    }
 }
 
-/// The declaration of the intrinsic `name` with these overloaded types. It is added after all other functions, with
-/// LLVM's attributes, unless the module has it.
+/// [`Intrinsic::declare`] for the intrinsic `name`.
 ///
 /// # Panics
 /// If LLVM 22 has no such intrinsic, or it cannot have these types.
 pub fn declare(module: &mut Module, name: &str, overloads: &[Type]) -> Global {
     let intrinsic = Intrinsic::find(name.as_bytes()).expect("the intrinsic is in the table");
-    let signature = intrinsic.signature(&module.tables, overloads).expect("the intrinsic can have these types");
-    let name = intrinsic.mangled_name(module, overloads);
-    module.find_global(&name).unwrap_or_else(|| {
-        let attrs = intrinsic.attributes(&module.tables, signature);
-        module.declare_function(&name, signature, attrs)
-    })
+    intrinsic.declare(module, overloads).expect("the intrinsic can have these types")
 }
 
 #[cfg(test)]

@@ -48,11 +48,6 @@ fn scalar(name: &str) -> Option<Type> {
     })
 }
 
-/// The lanes of a vector, and whether they are scalable.
-fn lanes(tables: &Tables, ty: Type) -> Option<(u32, bool)> {
-    if let TypeData::Vector { len, scalable, .. } = tables[ty] { Some((len, scalable)) } else { None }
-}
-
 impl Pattern {
     pub fn parse(text: &str) -> Option<Self> {
         let mut parts = text.split(':');
@@ -95,7 +90,7 @@ impl Pattern {
             Self::AnyPointer => tables.address_space(ty).is_some(),
             Self::AnyVector => tables.is_vector(ty),
             Self::Pointers(other) => {
-                let same_lanes = lanes(tables, ty) == lanes(tables, overloads[other]);
+                let same_lanes = tables.lanes(ty) == tables.lanes(overloads[other]);
                 same_lanes && tables.is_vector(ty) && tables.address_space(element).is_some()
             }
             _ => self.implied_type(tables, overloads) == Some(ty),

@@ -375,6 +375,16 @@ impl Body {
         }
     }
 
+    /// Every instruction ever made, whether or not it stands in a block, to change it.
+    pub(crate) fn all_insts_mut(&mut self) -> &mut [InstData] {
+        &mut self.insts
+    }
+
+    /// The attachments of all instructions, among some that no instruction has any more.
+    pub(crate) fn all_attachments(&self) -> &[Attachment] {
+        &self.attachments
+    }
+
     /// Lets `change` alter every reference to a metadata node.
     pub(super) fn change_nodes(&mut self, change: impl Fn(&mut Node)) {
         self.insts.iter_mut().filter_map(|inst| inst.dbg.as_mut()).for_each(&change);

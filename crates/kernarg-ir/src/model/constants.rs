@@ -199,7 +199,9 @@ impl Tables {
 
 /// Asking about constants.
 impl Tables {
-    fn is_number(&self, constant: Const) -> bool {
+    /// Whether the constant is an integer or a floating-point number.
+    #[inline]
+    pub fn is_number(&self, constant: Const) -> bool {
         matches!(self[constant].kind, ConstKind::Bits(_) | ConstKind::WideBits(_))
     }
 

@@ -277,6 +277,13 @@ keyword_enum! {
     }
 }
 
+impl AtomicOp {
+    /// Whether it works on floating-point numbers.
+    pub fn is_float(self) -> bool {
+        (Self::FAdd..=Self::FMin).contains(&self) || self >= Self::FMaximum
+    }
+}
+
 keyword_enum! {
     /// The ordering of an atomic access, in the order of the codes in bitcode.
     Ordering {
@@ -534,10 +541,7 @@ impl Tables {
     /// Whether `op` converts `from` to `to`.
     pub fn is_valid_cast(&self, op: CastOp, from: Type, to: Type) -> bool {
         use TypeData::{Byte, Float, Int, Pointer};
-        let lanes = |ty: Type| match self[ty] {
-            TypeData::Vector { len, scalable, .. } => Some((len, scalable)),
-            _ => None,
-        };
+        let lanes = |ty: Type| self.lanes(ty);
         let same_shape = lanes(from) == lanes(to);
         match (op, &self[self.scalar_type(from)], &self[self.scalar_type(to)]) {
             (CastOp::Trunc, Int(a), Int(b)) => same_shape && a > b,

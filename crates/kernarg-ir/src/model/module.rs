@@ -22,6 +22,8 @@ pub struct Dialect {
     pub undeclared_intrinsics: Vec<Global>,
     /// The producer that bitcode names, such as `LLVM22.1.8`.
     pub producer: Option<String>,
+    /// Whether [`upgrade`](crate::upgrade()) has made the module LLVM 22's.
+    pub is_upgraded: bool,
 }
 
 /// A translation unit.

@@ -316,6 +316,12 @@ impl Tables {
         }
     }
 
+    /// The lanes of a vector, and whether they are scalable.
+    #[inline]
+    pub fn lanes(&self, ty: Type) -> Option<(u32, bool)> {
+        if let TypeData::Vector { len, scalable, .. } = self[ty] { Some((len, scalable)) } else { None }
+    }
+
     /// Whether `ty` is a vector.
     #[inline]
     pub fn is_vector(&self, ty: Type) -> bool {

@@ -1,5 +1,9 @@
 //! The operations in a `!DIExpression`.
 
+/// `DW_OP_deref`.
+pub const DEREFERENCE: u64 = 0x06;
+/// `DW_OP_stack_value`.
+pub const STACK_VALUE: u64 = 0x9f;
 /// `DW_OP_LLVM_fragment`.
 pub const FRAGMENT: u64 = 0x1000;
 /// `DW_OP_LLVM_convert`.
@@ -7,7 +11,6 @@ pub const CONVERT: u64 = 0x1001;
 const ENTRY_VALUE: u64 = 0x1003;
 const ARG: u64 = 0x1005;
 const SWAP: u64 = 0x16;
-const STACK_VALUE: u64 = 0x9f;
 
 /// `DW_OP_reg0` to `DW_OP_breg31`.
 const REGISTERS: std::ops::RangeInclusive<u64> = 0x50..=0x8f;
