@@ -6,6 +6,8 @@ pub mod cli;
 pub mod facts;
 pub mod files;
 pub mod fix;
+pub mod input;
+pub mod opt;
 pub mod passes;
 pub mod report;
 pub mod scan;

@@ -4,11 +4,13 @@
 
 mod check;
 mod fix;
+mod opt;
 mod progress;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 
 /// The exit status of a command that did its job.
@@ -28,6 +30,7 @@ struct Cli {
 enum Command {
     Check(check::Arguments),
     Fix(fix::Arguments),
+    Opt(opt::Arguments),
 }
 
 impl Command {
@@ -35,14 +38,14 @@ impl Command {
         match self {
             Self::Check(arguments) => check::run(&arguments),
             Self::Fix(arguments) => fix::run(&arguments),
+            Self::Opt(arguments) => opt::run(arguments),
         }
     }
 }
 
 /// Runs the command line `arguments`, which starts with the program's name, and returns the exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let cli = Cli::parse_from(arguments);
-    match cli.command.run() {
+    match parse(arguments.into_iter()).command.run() {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => SUCCESS,
         Err(error) => {
@@ -50,6 +53,21 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             FAILURE
         }
     }
+}
+
+/// Parses the command line, or ends the process with a message about it.
+fn parse(mut arguments: impl Iterator<Item = OsString>) -> Cli {
+    let start: Vec<OsString> = arguments.by_ref().take(2).collect();
+    if start.get(1).is_none_or(|subcommand| subcommand != "opt") {
+        return Cli::parse_from(start.into_iter().chain(arguments));
+    }
+    Cli::try_parse_from(start.into_iter().chain(opt::respell(arguments))).unwrap_or_else(|mut error| {
+        if error.kind() == ErrorKind::UnknownArgument {
+            let tip = format!("the supported flags are {}", opt::flag_list());
+            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+        }
+        error.exit()
+    })
 }
 
 /// Prints an error and its causes on standard error.
