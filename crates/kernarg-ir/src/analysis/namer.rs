@@ -48,7 +48,11 @@ impl Namer {
         while self.taken.find(self.hasher.hash_one(&*text), |&name| body[name] == *text).is_some() {
             self.counter += 1;
             let number = digits.format(self.counter);
-            stem = stem.min(MAX_NAME_BYTES - number.len());
+            if stem + number.len() > MAX_NAME_BYTES {
+                // Making room costs a number.
+                stem = MAX_NAME_BYTES - number.len();
+                continue;
+            }
             text.truncate(stem);
             text.extend_from_slice(number.as_bytes());
         }

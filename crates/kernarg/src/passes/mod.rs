@@ -21,9 +21,14 @@ pub mod lower;
 pub mod needs;
 pub mod preload;
 
-use kernarg_ir::{CallingConv, Global, Module};
+use kernarg_ir::{AttrKind, AttrSet, CallingConv, Global, Module, Tables};
 
 /// Whether the preloading and lowering passes take `function` for a kernel. They leave `spir_kernel` alone.
 fn is_amdgpu_kernel(module: &Module, function: Global) -> bool {
     module.globals[function].as_function().is_some_and(|function| function.conv == CallingConv::AMDGPU_KERNEL)
+}
+
+/// Whether the attributes of a function, call or parameter say `memory(none)` or `readnone`.
+fn accesses_no_memory(tables: &Tables, attrs: AttrSet) -> bool {
+    tables.has_attr(attrs, AttrKind::ReadNone) || tables.int_attr(attrs, AttrKind::Memory) == Some(0)
 }

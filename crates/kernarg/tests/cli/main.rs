@@ -1,4 +1,5 @@
 //! Tests of the `kernarg` command that need nothing but Rust. A module per subject.
 
+mod passes;
 #[path = "../support/mod.rs"]
 pub mod support;

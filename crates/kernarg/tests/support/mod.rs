@@ -1,5 +1,7 @@
 //! Running programs from tests.
 
+pub mod attributes;
+
 use std::ffi::OsStr;
 use std::io::{Seek, Write};
 use std::process::Command;

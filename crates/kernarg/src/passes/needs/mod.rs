@@ -241,3 +241,50 @@ fn aperture_source(target: &Target) -> ImplicitInputs {
         CodeObjectVersion::V5 | CodeObjectVersion::V6 => ImplicitInputs::IMPLICITARG_PTR,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use kernarg_ir::text::{ReadOptions, parse};
+
+    use super::*;
+    use crate::facts::TargetOptions;
+
+    const MODULE: &str = "
+        declare void @external()
+        declare ptr addrspace(4) @llvm.amdgcn.dispatch.ptr()
+        define void @leaf() {
+          %packet = call ptr addrspace(4) @llvm.amdgcn.dispatch.ptr()
+          call void @middle()
+          ret void
+        }
+        define void @middle() {
+          call void @leaf()
+          ret void
+        }
+        define amdgpu_kernel void @ring() {
+          call void @middle()
+          ret void
+        }
+        define amdgpu_kernel void @blind() \"amdgpu-no-queue-ptr\" {
+          call void @external()
+          ret void
+        }";
+
+    #[test]
+    fn a_witness_leads_through_the_callees_to_the_cause() {
+        let module = parse(MODULE.as_bytes(), &ReadOptions::default()).unwrap();
+        let facts = ModuleFacts::new(&module, &TargetOptions::default()).unwrap();
+        let needs = Needs::new(&module, &facts, &CallGraph::new(&module));
+        let named = |name: &str| module.find_global(name).unwrap();
+
+        let witness = needs.witness(named("ring"), ImplicitInputs::DISPATCH_PTR).unwrap();
+        assert_eq!(witness.path, ["ring", "middle", "leaf"].map(named));
+        assert_eq!(witness.cause, Cause::Intrinsic(named("llvm.amdgcn.dispatch.ptr")));
+        assert_eq!(witness.inst, module.bodies.get(named("leaf")).unwrap().insts().next());
+        assert_eq!(needs.witness(named("ring"), ImplicitInputs::DISPATCH_ID), None);
+
+        let witness = needs.witness(named("blind"), ImplicitInputs::DISPATCH_ID).unwrap();
+        assert_eq!((witness.path.len(), witness.cause), (2, Cause::Opaque(Opacity::Declaration)));
+        assert_eq!(needs.witness(named("blind"), ImplicitInputs::QUEUE_PTR), None);
+    }
+}

@@ -11,6 +11,7 @@ use kernarg_ir::analysis::{Use, Uses};
 use kernarg_ir::{AttrKind, Body, CallView, CastOp, Const, Entity, Global, Inst, Module, Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
+use crate::passes::accesses_no_memory;
 use crate::passes::calls::{Builtin, CallGraph, Values};
 use crate::passes::limits::{MAX_FOREIGN_USES, MAX_OFFSETS, MAX_SLOT_DEPTH};
 
@@ -272,9 +273,11 @@ fn access(function: Global, inst: Inst, offset: Option<i64>, size: u64) -> Optio
 fn is_inert(module: &Module, call: &CallView<'_>, callee: Global, index: usize) -> bool {
     let tables = &module.tables;
     let lists = [call.call.attrs, module.attrs_of(callee)].map(|list| &tables[list]);
-    // The keyword is the older spelling of the attribute with no bit set.
-    let says_none = |attrs, keyword, kind| tables.has_attr(attrs, keyword) || tables.int_attr(attrs, kind) == Some(0);
-    let reads_nothing = |attrs| says_none(attrs, AttrKind::ReadNone, AttrKind::Memory);
-    lists.iter().any(|list| says_none(list.param(index), AttrKind::NoCapture, AttrKind::Captures))
-        && lists.iter().any(|list| reads_nothing(list.param(index)) || reads_nothing(list.function))
+    let is_not_kept =
+        |attrs| tables.has_attr(attrs, AttrKind::NoCapture) || tables.int_attr(attrs, AttrKind::Captures) == Some(0);
+    lists.iter().any(|list| is_not_kept(list.param(index)))
+        && lists
+            .iter()
+            .flat_map(|list| [list.param(index), list.function])
+            .any(|attrs| accesses_no_memory(tables, attrs))
 }

@@ -1,8 +1,12 @@
 //! The loads of hidden arguments that `amdgpu-preload-kernel-arguments` can replace with parameters.
 
+mod cleaned_up;
+
 use kernarg_abi::hidden::HiddenArg;
 use kernarg_ir::analysis::Uses;
-use kernarg_ir::{Body, CastOp, Const, Entity, Inst, Module, Op, Value};
+use kernarg_ir::{Body, CastOp, Const, Inst, Module, Op, Value};
+
+use self::cleaned_up::CleanedUp;
 
 /// The intrinsic that returns the address of the hidden block.
 pub const IMPLICITARG_PTR: &str = "llvm.amdgcn.implicitarg.ptr";
@@ -42,20 +46,11 @@ impl HiddenLoads {
         users.filter_map(load_through).collect()
     }
 
-    /// What the pass finds inside `llc`, which has merged chains of GEPs and equal loads and deleted unused ones by then.
+    /// What the pass finds inside `llc`, which cleans up first. A load that is merged into a replaced one counts.
     pub fn under_llc(&self, module: &Module, body: &Body) -> Vec<HiddenLoad> {
         let Some((addresses, uses)) = self.addresses(body) else { return Vec::new() };
-        let is_live = live_instructions(body);
-        let mut pending: Vec<(Inst, i64)> = addresses.into_iter().map(|address| (address, 0)).collect();
-        let mut loads = Vec::new();
-        while let Some((pointer, offset)) = pending.pop() {
-            for user in uses.of(pointer).iter().map(|used| used.user).filter(|user| is_live[user.index()]) {
-                loads.extend(hidden_load(module, body, user, offset));
-                pending
-                    .extend(constant_step(module, body, user).and_then(|step| Some((user, offset.checked_add(step)?))));
-            }
-        }
-        loads
+        let loads = CleanedUp::new(module, body, &uses).replaceable_loads(&addresses);
+        loads.into_iter().filter_map(|(load, offset)| hidden_load(module, body, load, offset)).collect()
     }
 
     /// The calls of the intrinsic, unless there are none, with the uses in the body.
@@ -84,21 +79,4 @@ fn hidden_load(module: &Module, body: &Body, load: Inst, offset: i64) -> Option<
     let is_simple = matches!(body[load].op, Op::Load(access) if access.is_simple());
     let bits = module.tables.int_bits(body[load].ty).filter(|bits| is_simple && bits % u8::BITS == 0)?;
     Some(HiddenLoad { load, arg: HiddenArg::preloadable_at(offset.try_into().ok()?, (bits / u8::BITS).into())? })
-}
-
-/// By [`Inst`], whether it has an effect or something with an effect depends on it. Every call is taken to have one.
-fn live_instructions(body: &Body) -> Vec<bool> {
-    let has_effect = |&inst: &Inst| match body[inst].op {
-        Op::Load(access) => !access.is_simple(),
-        Op::Call(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg { .. } => true,
-        op => op.is_terminator(),
-    };
-    let mut is_live = vec![false; body.inst_count()];
-    let mut pending: Vec<Inst> = body.insts().filter(has_effect).collect();
-    while let Some(inst) = pending.pop() {
-        if !std::mem::replace(&mut is_live[inst.index()], true) {
-            pending.extend(body.operands(inst).iter().filter_map(|operand| operand.as_inst()));
-        }
-    }
-    is_live
 }
