@@ -15,6 +15,33 @@ pub const PREFIX: &[u8] = b"llvm.";
 /// The types that one declaration of an intrinsic is overloaded on, in the order in which its name spells them.
 pub type Overloads = SmallVec<[Type; 4]>;
 
+/// The targets whose intrinsics the table leaves out.
+const OTHER_TARGETS: [&str; 16] = [
+    "aarch64",
+    "arm",
+    "bpf",
+    "dx",
+    "hexagon",
+    "loongarch",
+    "mips",
+    "nvvm",
+    "ppc",
+    "riscv",
+    "s390",
+    "spv",
+    "ve",
+    "wasm",
+    "x86",
+    "xcore",
+];
+
+/// Whether `name` is reserved for intrinsics, and LLVM 22 has none of that name. Those of other targets are believed.
+pub fn is_unknown(name: &[u8]) -> bool {
+    let first_word = name.strip_prefix(PREFIX).and_then(|words| words.split(|&byte| byte == b'.').next());
+    let is_ours = |word: &[u8]| !OTHER_TARGETS.iter().any(|target| target.as_bytes() == word);
+    first_word.is_some_and(is_ours) && Intrinsic::find(name).is_none()
+}
+
 /// An intrinsic that LLVM 22 knows. Its methods read the table's text, so ask once per declaration, not per call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Intrinsic(Row);

@@ -9,7 +9,7 @@ mod debug_info;
 mod intrinsics;
 mod metadata;
 
-use crate::{DataLayout, Dialect, Error, Module, Result};
+use crate::{Body, DataLayout, Dialect, Error, Flags, Module, Op, Result};
 
 /// Brings a module to the form that LLVM 22 gives it. Returns a warning if it had to drop the debug info.
 pub fn upgrade(module: &mut Module) -> Result<Option<Error>> {
@@ -18,6 +18,8 @@ pub fn upgrade(module: &mut Module) -> Result<Option<Error>> {
     }
     if module.dialect.producer.is_some() {
         bitcode::upgrade(module)?;
+    } else {
+        module.bodies.edit(&module.globals, |_, body| drop_flags_of_annotated_phis(body));
     }
     if module.layout_text.is_empty() {
         module.layout_text = DataLayout::text_for_triple(&module.triple).unwrap_or_default().to_owned();
@@ -29,4 +31,20 @@ pub fn upgrade(module: &mut Module) -> Result<Option<Error>> {
     let dialect = std::mem::take(&mut module.dialect);
     module.dialect = Dialect { new_float_literals: false, splat_constants: true, is_upgraded: true, ..dialect };
     Ok(warning)
+}
+
+/// LLVM's text parser loses the fast-math flags of a phi that has an attachment. That is harmless, so we do too.
+fn drop_flags_of_annotated_phis(body: &mut Body) {
+    for index in 0..body.layout.len() {
+        let block = body.layout[index];
+        for at in 0..body[block].insts.len() {
+            let inst = body[block].insts[at];
+            if body[inst].op != Op::Phi {
+                break;
+            }
+            if body[inst].dbg.is_some() || !body.attachments(inst).is_empty() {
+                body[inst].flags = Flags::empty();
+            }
+        }
+    }
 }

@@ -107,7 +107,7 @@ impl Parser<'_> {
 
     fn keyword_attribute(&mut self, place: Place) -> Result<Option<Attr>> {
         let (start, word) = (self.cursor, self.cursor.word());
-        if place == Place::Result && Self::is_type_keyword(word) {
+        if place == Place::Result && (Self::is_type_keyword(word) || word == b"addrspace") {
             return Ok(None);
         }
         // The commonest by far.

@@ -9,7 +9,7 @@ use super::out::Out;
 use super::types::address_space;
 use crate::{
     AttrSet, DllStorage, Function, Global, GlobalData, GlobalKind, Linkage, Symbol, ThreadLocal, UnnamedAddr, Value,
-    Variable, Visibility,
+    Variable, Visibility, intrinsics,
 };
 
 impl Printer<'_> {
@@ -144,6 +144,9 @@ impl Printer<'_> {
         let body = self.module.bodies.get(global).map(|body| FunctionPrinter::new(self, global, body));
         out.byte(b'\n');
         self.attribute_comment(out, self.tables[function.attrs].function);
+        // Before the upgrade, the module may be from an LLVM that knows more.
+        let is_unknown = self.module.dialect.is_upgraded && intrinsics::is_unknown(self.module.name_of(global));
+        out.text_if(is_unknown, "; Unknown intrinsic\n");
         if let Some(body) = &body {
             out.text("define");
             self.function_header(out, global, function, Some(body));
