@@ -163,6 +163,11 @@ impl HiddenArg {
         }
     }
 
+    /// Whether passes inside `llc` can add this field to the metadata: those for `printf`, LDS and sanitizers.
+    pub fn is_decided_by_llc(self) -> bool {
+        matches!(self, Self::PrintfBuffer | Self::HostcallBuffer | Self::HeapV1 | Self::DynamicLdsSize | Self::None)
+    }
+
     fn is_needed(self, facts: &KernelFacts) -> bool {
         match self {
             Self::PrintfBuffer => facts.uses_printf,

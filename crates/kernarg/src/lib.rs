@@ -9,6 +9,8 @@ pub mod fix;
 pub mod input;
 pub mod opt;
 pub mod passes;
+pub mod preload;
 pub mod report;
 pub mod scan;
+pub mod toolchain;
 pub mod uniformity;

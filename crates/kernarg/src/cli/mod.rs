@@ -3,8 +3,10 @@
 //! It is part of the library so that the Python package can ship the same command.
 
 mod check;
+mod compile;
 mod fix;
 mod opt;
+mod preload;
 mod progress;
 
 use std::ffi::OsString;
@@ -28,6 +30,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Preload(preload::Arguments),
+    Compile(compile::Arguments),
     Check(check::Arguments),
     Fix(fix::Arguments),
     Opt(opt::Arguments),
@@ -36,6 +40,8 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<u8> {
         match self {
+            Self::Preload(arguments) => preload::run(&arguments),
+            Self::Compile(arguments) => compile::run(arguments),
             Self::Check(arguments) => check::run(&arguments),
             Self::Fix(arguments) => fix::run(&arguments),
             Self::Opt(arguments) => opt::run(arguments),

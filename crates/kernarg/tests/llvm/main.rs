@@ -1,6 +1,7 @@
 //! Tests against LLVM's own tools, which fail without them. A module per subject.
 
 mod passes;
+mod preload;
 #[path = "../support/mod.rs"]
 pub mod support;
 pub mod tools;

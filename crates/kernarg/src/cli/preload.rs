@@ -1,0 +1,81 @@
+//! `kernarg preload`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use kernarg_abi::Target;
+use kernarg_abi::target::LlvmVersion;
+
+use super::SUCCESS;
+use crate::files::{self, STANDARD_STREAM};
+use crate::input::Source;
+use crate::preload::{self, Options};
+use crate::report::KernelPattern;
+
+/// Rewrite IR so that kernels find their arguments, structs and launch sizes in SGPRs
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  kernarg preload kernels.ll -o preloaded.ll
+  kernarg preload generated.ll --mcpu gfx942 --llvm 22 | llc -mcpu=gfx942
+  kernarg preload kernels.ll --kernel 'gemm*' --max-dwords 8 -o preloaded.ll
+
+The launch interface never changes. `kernarg explain` says what a kernel would still load, and why.")]
+pub struct Arguments {
+    /// The IR to read, or - for standard input
+    input: PathBuf,
+
+    /// Where to write the IR, in the input's dialect; it may be the input
+    #[arg(short, long, value_name = "OUT", default_value = STANDARD_STREAM)]
+    output: PathBuf,
+
+    /// The major version of the LLVM that will compile the result [default: the one that wrote the input]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(i64::from(LlvmVersion::OLDEST.0)..))]
+    llvm: Option<u32>,
+
+    #[command(flatten)]
+    common: Common,
+}
+
+/// The flags that `compile` has too.
+#[derive(clap::Args)]
+pub struct Common {
+    /// The processor of kernels that name none, such as gfx942
+    #[arg(long, value_name = "CPU", value_parser = Target::from_id)]
+    mcpu: Option<Target>,
+
+    /// Preload only kernels whose name holds this text, or matches it with * and ?; may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    kernel: Vec<String>,
+
+    /// Preload at most this many dwords in a kernel
+    #[arg(long, value_name = "N")]
+    max_dwords: Option<u32>,
+
+    /// Print no summary
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+impl Common {
+    pub fn options(&self, llvm: Option<LlvmVersion>) -> Options {
+        let kernels = self.kernel.iter().map(|pattern| KernelPattern::new(pattern)).collect();
+        Options { cpu: self.mcpu, llvm, kernels, max_dwords: self.max_dwords }
+    }
+}
+
+pub fn run(Arguments { input, output, llvm, common }: &Arguments) -> anyhow::Result<u8> {
+    let source = Source::open(input)?;
+    let mut module = source.load()?;
+    let outcome = preload::preload(&mut module, &common.options(llvm.map(LlvmVersion)))
+        .with_context(|| source.name().to_owned())?;
+    files::write(output, |out| kernarg_ir::text::print(&module, out))?;
+    // The process is about to end, and freeing a large module piece by piece would only delay that.
+    std::mem::forget(module);
+    if !common.quiet {
+        let advice = if outcome.needs_fix() { "; run `kernarg fix` on the code object" } else { "" };
+        writeln!(anstream::stderr(), "{}: {outcome}{advice}", source.name())?;
+    }
+    Ok(SUCCESS)
+}

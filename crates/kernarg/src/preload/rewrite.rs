@@ -1,0 +1,278 @@
+//! Carrying out a plan: new parameters, and their values in the place of loads.
+
+use hashbrown::HashMap;
+use kernarg_abi::DWORD;
+use kernarg_abi::layout::Slot;
+use kernarg_ir::{
+    Access, Align, Attr, AttrKind, AttrList, AttrSet, Body, Bundle, Call, CallKind, CallingConv, CastOp, DataLayout,
+    Entity, Flags, Global, Inst, InstData, MdKind, MemoryAccess, MemoryEffects, MemoryLocation, Module, Op, Tables,
+    Type, Value,
+};
+
+use super::address::Address;
+use super::assemble::Assembler;
+use super::parameters;
+use super::plan::Change;
+use super::reads::{HIDDEN_POINTER, Reader, SEGMENT_POINTER, member_offset};
+use crate::facts::{AddressSpace, ModuleFacts};
+
+/// The tag of the operand bundle that keeps a kernel's hidden block alive. See [`anchor_hidden_block`].
+const ANCHOR_TAG: &str = "kernarg.hidden_block";
+/// What the runtime aligns the segment to.
+const SEGMENT_ALIGN: u64 = 16;
+
+/// Makes `change` to `kernel`.
+pub fn apply(module: &mut Module, facts: &ModuleFacts, kernel: Global, change: &Change) {
+    let Some(mut body) = module.bodies.take(kernel) else { return };
+    let structs: Vec<Struct> =
+        change.signature.carriers.iter().map(|(index, _)| Struct::new(module, kernel, &body, change, *index)).collect();
+    let pieces = parameters::change(module, kernel, &mut body, change, facts.target(kernel).code_object);
+    if change.served.iter().all(|read| matches!(read.reader, Reader::Param)) && structs.is_empty() {
+        return module.bodies.insert(kernel, body);
+    }
+
+    let assembler = Assembler::new(&module.tables, facts.layout(module), &mut body, &pieces);
+    let mut editor = Editor { assembler, structs: &structs, before: HashMap::new() };
+    let mut replacements = HashMap::new();
+    let mut removed = Vec::new();
+    for read in &change.served {
+        match &read.reader {
+            Reader::Load(load, address) => {
+                replacements.insert(Value::Inst(*load), editor.load(address, editor.assembler.body[*load].ty));
+                removed.push(*load);
+            }
+            Reader::Copy(copy) => {
+                editor.copy(*copy, read.spans[0]);
+                removed.push(*copy);
+            }
+            Reader::Param | Reader::Memory(_) => {}
+        }
+    }
+    let Editor { assembler: Assembler { insts: values, .. }, before, .. } = editor;
+    splice(&mut body, &before, &removed);
+    for dead in remove_dead_addresses(module, &mut body, &removed) {
+        // Debug records may still name it.
+        replacements.insert(dead.into(), module.tables.const_poison(body[dead].ty).into());
+    }
+
+    let mut prelude = Vec::new();
+    replacements.extend(struct_addresses(module, kernel, &mut body, &structs, &mut prelude));
+    if !change.signature.hidden.is_empty() {
+        prelude.push(anchor_hidden_block(module, &mut body));
+    }
+    // The new values read the parameters that all other instructions must stop reading.
+    let operands: Vec<Value> = values.iter().map(|&inst| body.operands(inst)[0]).collect();
+    body.replace_values(|value| replacements.get(&value).copied());
+    values.iter().zip(operands).for_each(|(&inst, operand)| body.operands_mut(inst)[0] = operand);
+
+    let entry = body.entry();
+    let allocas = body[entry].insts.iter().take_while(|&&inst| matches!(body[inst].op, Op::Alloca { .. })).count();
+    // An alloca's length may be one of the new values.
+    let has_constant_length = |&&inst: &&Inst| body.operands(inst)[0].as_const().is_some();
+    let start = body[entry].insts[..allocas].iter().take_while(has_constant_length).count();
+    body[entry].insts.splice(start..start, prelude.into_iter().chain(values));
+    module.bodies.insert(kernel, body);
+}
+
+/// A `byref` parameter as it was before it got a carrier.
+struct Struct {
+    param: Value,
+    bytes: Slot,
+    pointer_type: Type,
+    pointee: Option<Type>,
+}
+
+impl Struct {
+    fn new(module: &Module, kernel: Global, body: &Body, change: &Change, index: usize) -> Self {
+        let pointee = module.tables.type_attr(module.tables[module.attrs_of(kernel)].param(index), AttrKind::ByRef);
+        let (bytes, pointer_type) = (change.params[index].0, body.params[index].ty);
+        Self { param: Value::Param(index as u32), bytes, pointer_type, pointee }
+    }
+}
+
+/// Makes what takes the place of loads and copies.
+struct Editor<'a> {
+    assembler: Assembler<'a>,
+    structs: &'a [Struct],
+    /// New instructions that go before an old one.
+    before: HashMap<Inst, Vec<Inst>>,
+}
+
+impl Editor<'_> {
+    fn insert_before(&mut self, place: Inst, op: Op, ty: Type, operands: &[Value]) -> Value {
+        let body = &mut *self.assembler.body;
+        let mut data = InstData::new(op, ty);
+        data.dbg = body[place].dbg;
+        let inst = body.add_inst(data, operands);
+        self.before.entry(place).or_default().push(inst);
+        inst.into()
+    }
+
+    /// The value of a load. A choice between addresses becomes the same choice, at the same place, between values.
+    fn load(&mut self, address: &Address, ty: Type) -> Value {
+        match address {
+            Address::At(offset) => self.assembler.value(*offset, ty),
+            Address::Select(choice, arms) => {
+                let condition = self.assembler.body.operands(*choice)[0];
+                let operands = [condition, self.load(&arms[0], ty), self.load(&arms[1], ty)];
+                self.insert_before(*choice, Op::Select, ty, &operands)
+            }
+            Address::Phi(phi, arms) => {
+                let mut operands = self.assembler.body.operands(*phi).to_vec();
+                for (index, arm) in arms.iter().enumerate() {
+                    // Two edges from one block must bring the same value.
+                    let twin = (0..index).find(|earlier| operands[2 * earlier + 1] == operands[2 * index + 1]);
+                    operands[2 * index] = twin.map_or_else(|| self.load(arm, ty), |twin| operands[2 * twin]);
+                }
+                self.insert_before(*phi, Op::Phi, ty, &operands)
+            }
+        }
+    }
+
+    /// Stores `bytes` of the segment where a `memcpy` would have put them.
+    fn copy(&mut self, copy: Inst, bytes: Slot) {
+        let Assembler { tables, layout, ref body, .. } = self.assembler;
+        let Some(call) = body.call(copy) else { return };
+        let (target, align) = (call.args[0], tables.align_attr(tables[call.call.attrs].param(0)).unwrap_or(Align::ONE));
+        let target_type = body.type_of(tables, target);
+        let mut offset = bytes.offset;
+        while offset < bytes.end() {
+            let (done, left) = (offset - bytes.offset, bytes.end() - offset);
+            let ty = match self.structs.iter().find_map(|known| flat_pointer_at(tables, layout, known, offset)) {
+                Some(pointer) if layout.store_size(tables, pointer) <= left => pointer,
+                _ => tables.int_type(8 << offset.trailing_zeros().min(left.min(DWORD).ilog2())),
+            };
+            let (value, step) = (self.assembler.value(offset, ty), self.assembler.number(Type::I32, done));
+            let place = match done {
+                0 => target,
+                _ => self.insert_before(copy, Op::GetElementPtr(Type::I8), target_type, &[target, step]),
+            };
+            self.insert_before(copy, Op::Store(Access::simple(align.at_offset(done))), Type::VOID, &[value, place]);
+            offset += layout.store_size(tables, ty);
+        }
+    }
+}
+
+/// The type of the flat pointer that starts at `offset` of the segment, if `known` has one there. Copied as a pointer,
+/// it is still known to be global when an optimiser forwards the store.
+fn flat_pointer_at(tables: &Tables, layout: &DataLayout, known: &Struct, offset: u64) -> Option<Type> {
+    let mut within = offset.checked_sub(known.bytes.offset).filter(|&within| within < known.bytes.size)?;
+    let mut ty = known.pointee?;
+    while tables.is_aggregate(ty) {
+        let index = match tables.struct_body(ty) {
+            Some(_) => layout.struct_layout(tables, ty).offsets.iter().rposition(|&start| start <= within)? as u64,
+            None => within.checked_div(member_offset(tables, layout, ty, 1))?,
+        };
+        within -= member_offset(tables, layout, ty, index);
+        ty = tables.member_type(ty, index)?;
+    }
+    (within == 0 && ty == Type::PTR).then_some(ty)
+}
+
+/// Puts new instructions `before` old ones, and takes the `removed` ones out.
+fn splice(body: &mut Body, before: &HashMap<Inst, Vec<Inst>>, removed: &[Inst]) {
+    if !before.is_empty() {
+        for index in 0..body.layout.len() {
+            let block = body.layout[index];
+            let old = std::mem::take(&mut body[block].insts);
+            let with_new = |inst| before.get(&inst).into_iter().flatten().copied().chain([inst]);
+            body[block].insts = old.into_iter().flat_map(with_new).collect();
+        }
+    }
+    remove(body, removed);
+}
+
+fn remove(body: &mut Body, removed: &[Inst]) {
+    let mut is_removed = vec![false; body.inst_count()];
+    removed.iter().for_each(|inst| is_removed[inst.index()] = true);
+    body.retain_insts(|inst, _| !is_removed[inst.index()]);
+}
+
+/// Removes the address arithmetic that only the `removed` instructions used, and returns it.
+fn remove_dead_addresses(module: &Module, body: &mut Body, removed: &[Inst]) -> Vec<Inst> {
+    let inst_operands = |inst| body.operands(inst).iter().filter_map(|operand| operand.as_inst());
+    let mut uses = vec![0u32; body.inst_count()];
+    body.insts().chain(removed.iter().copied()).flat_map(inst_operands).for_each(|used| uses[used.index()] += 1);
+    let is_address = |inst: Inst| match body.call(inst) {
+        Some(call) => {
+            let name = call.callee_global(&module.tables).map(|callee| module.name_of(callee));
+            call.bundles().len() == 0
+                && [HIDDEN_POINTER, SEGMENT_POINTER].iter().any(|root| name == Some(root.as_bytes()))
+        }
+        None => matches!(body[inst].op, Op::GetElementPtr(_) | Op::Cast(_) | Op::Select | Op::Phi),
+    };
+    let mut dead = Vec::new();
+    let mut work = removed.to_vec();
+    while let Some(inst) = work.pop() {
+        for used in inst_operands(inst) {
+            uses[used.index()] -= 1;
+            if uses[used.index()] == 0 && is_address(used) {
+                dead.push(used);
+                work.push(used);
+            }
+        }
+    }
+    remove(body, &dead);
+    dead
+}
+
+/// For each struct, what its remaining uses get: its address in the segment. New instructions go to `prelude`.
+fn struct_addresses(
+    module: &mut Module,
+    kernel: Global,
+    body: &mut Body,
+    structs: &[Struct],
+    prelude: &mut Vec<Inst>,
+) -> Vec<(Value, Value)> {
+    let has_debug_info = module.globals[kernel].attachment(MdKind::DBG).is_some();
+    let mut segment = None;
+    let mut address_of = |known: &Struct| {
+        if !has_debug_info && !body.insts().any(|inst| body.operands(inst).contains(&known.param)) {
+            return module.tables.const_poison(known.pointer_type).into();
+        }
+        let mut emit = |body: &mut Body, inst| {
+            prelude.push(inst);
+            (Value::Inst(inst), body[inst].ty)
+        };
+        let (segment, ty) = *segment.get_or_insert_with(|| {
+            let aligned = module.tables.attr_set([Attr::Int(AttrKind::Align, SEGMENT_ALIGN)]);
+            let attrs = module.tables.attr_list(AttrSet::EMPTY, aligned, &[]);
+            let call = call_for_pointer(module, body, SEGMENT_POINTER, attrs);
+            emit(body, call)
+        });
+        let mut step = InstData::new(Op::GetElementPtr(Type::I8), ty);
+        step.flags = Flags::INBOUNDS;
+        let step = body.add_inst(step, &[segment, module.tables.const_bits(Type::I64, known.bytes.offset).into()]);
+        let (address, _) = emit(body, step);
+        if known.pointer_type == ty {
+            return address;
+        }
+        let cast = body.add_inst(InstData::new(Op::Cast(CastOp::AddrSpaceCast), known.pointer_type), &[address]);
+        emit(body, cast).0
+    };
+    structs.iter().map(|known| (known.param, address_of(known))).collect()
+}
+
+/// A call that asks for the hidden block and that no optimiser removes, though it compiles to nothing.
+///
+/// LLVM's attributor does not count hidden parameters as a use of the block. If the module were optimised again with
+/// the loads gone, the block would drop out of the segment and the SGPRs be filled from past its end.
+fn anchor_hidden_block(module: &mut Module, body: &mut Body) -> Inst {
+    let effects = MemoryEffects::everywhere(MemoryAccess::None).with(MemoryLocation::Inaccessible, MemoryAccess::Write);
+    let function = module.tables.attr_set([Attr::Int(AttrKind::Memory, effects.0)]);
+    let call = call_for_pointer(module, body, HIDDEN_POINTER, module.tables.attr_list(function, AttrSet::EMPTY, &[]));
+    body.set_bundles(call, &[Bundle { tag: module.tables.symbol(ANCHOR_TAG), inputs: 0 }]);
+    call
+}
+
+/// A call of an intrinsic that returns an address in the segment.
+fn call_for_pointer(module: &mut Module, body: &mut Body, name: &str, attrs: AttrList) -> Inst {
+    let ty = module.tables.pointer_type(AddressSpace::CONSTANT);
+    let signature = module.tables.function_type(ty, &[], false);
+    // Every LLVM fills in an intrinsic's attributes, and not every LLVM can read those of version 22.
+    let callee = module
+        .find_global(name)
+        .unwrap_or_else(|| module.declare_function(name.as_bytes(), signature, AttrList::EMPTY));
+    let call = Call { signature, attrs, conv: CallingConv::default(), kind: CallKind::Plain };
+    body.add_inst(InstData::new(Op::Call(call), ty), &[module.globals.address(&module.tables, callee).into()])
+}

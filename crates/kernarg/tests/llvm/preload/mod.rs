@@ -1,0 +1,5 @@
+//! `kernarg preload` and `kernarg compile` against `llc`.
+
+mod execution;
+mod kernels;
+mod machine;
