@@ -50,12 +50,32 @@ pub enum Form {
     ThreeOfFour(Type),
 }
 
+/// What an argument is, as far as the metadata of its load goes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    Data,
+    Pointer,
+    /// If it can be dereferenced, it is not null.
+    PointerWithInvalidNull,
+}
+
+impl Kind {
+    fn of(module: &Module, kernel: Global, ty: Type) -> Self {
+        let null_is_valid = || module.tables.has_attr(module.function_attrs(kernel), AttrKind::NullPointerIsValid);
+        match module.tables.address_space(ty) {
+            None => Self::Data,
+            Some(AddressSpace::FLAT) if !null_is_valid() => Self::PointerWithInvalidNull,
+            Some(_) => Self::Pointer,
+        }
+    }
+}
+
 /// Makes recipes, and remembers the parts that they have in common.
 #[derive(Default)]
 pub struct RecipeMaker {
     segment_attrs: HashMap<(u64, u64), AttrList>,
     offsets: HashMap<u64, Const>,
-    attachments: HashMap<(AttrSet, bool), Attachments>,
+    attachments: HashMap<(AttrSet, Kind), Attachments>,
 }
 
 impl RecipeMaker {
@@ -69,8 +89,9 @@ impl RecipeMaker {
         let types = module.tables.signature(module.globals[kernel].value_type)?.1.to_vec();
         let args = types.into_iter().zip(&layout.args).enumerate().map(|(index, (ty, slot))| {
             let attrs = module.tables[module.attrs_of(kernel)].param(index);
+            let kind = Kind::of(module, kernel, ty);
             let form = form(module, &kernel_facts.target, ty, attrs, slot.offset)?;
-            Some(self.fetch(module, form, ty, attrs, slot.offset))
+            Some(self.fetch(module, form, kind, attrs, slot.offset))
         });
         let args = args.collect();
         let (size, align) = (layout.size, layout.align.max(SEGMENT_ALIGN));
@@ -81,17 +102,16 @@ impl RecipeMaker {
         })
     }
 
-    fn fetch(&mut self, module: &mut Module, form: Form, ty: Type, attrs: AttrSet, offset: u64) -> Fetch {
+    fn fetch(&mut self, module: &mut Module, form: Form, kind: Kind, attrs: AttrSet, offset: u64) -> Fetch {
         let offset = if matches!(form, Form::PartOfDword { .. }) { offset - offset % DWORD } else { offset };
         // LLVM also puts `noundef` and `range` on a wider load, where they make claims about the padding.
         let attrs = if matches!(form, Form::Whole) { attrs } else { AttrSet::EMPTY };
-        let is_pointer = module.tables.address_space(ty).is_some();
-        let attachments = self.attachments.entry((attrs, is_pointer));
+        let attachments = self.attachments.entry((attrs, kind));
         Fetch {
             offset: *self.offsets.entry(offset).or_insert_with(|| module.tables.const_bits(Type::I64, offset)),
             align: Align::at_least(SEGMENT_ALIGN).at_offset(offset),
             form,
-            attachments: attachments.or_insert_with(|| load_metadata(module, attrs, is_pointer)).clone(),
+            attachments: attachments.or_insert_with(|| load_metadata(module, attrs, kind)).clone(),
         }
     }
 }
@@ -126,7 +146,7 @@ fn form(module: &Module, target: &Target, ty: Type, attrs: AttrSet, offset: u64)
 }
 
 /// The metadata that says of a load what `attrs` say of the argument.
-fn load_metadata(module: &mut Module, attrs: AttrSet, is_pointer: bool) -> Attachments {
+fn load_metadata(module: &mut Module, attrs: AttrSet, kind: Kind) -> Attachments {
     let Module { tables, metadata, .. } = module;
     let mut attach = |kind, operands: &[Const]| {
         let operands: Vec<Metadata> = operands.iter().copied().map(Metadata::Const).collect();
@@ -138,13 +158,16 @@ fn load_metadata(module: &mut Module, attrs: AttrSet, is_pointer: bool) -> Attac
         attachments.push(match *attr {
             Attr::Flag(AttrKind::NoUndef) => attach(MdKind::NOUNDEF, &[]),
             Attr::Range(low, high) if low != high => attach(MdKind::RANGE, &[low, high]),
-            _ if !is_pointer => continue,
+            _ if kind == Kind::Data => continue,
             Attr::Flag(AttrKind::NonNull) => attach(MdKind::NONNULL, &[]),
             Attr::Int(AttrKind::Align, align) => attach(MdKind::ALIGN, &bytes(align)),
             Attr::Int(AttrKind::Dereferenceable, size) => attach(MdKind::DEREFERENCEABLE, &bytes(size)),
             Attr::Int(AttrKind::DereferenceableOrNull, size) => attach(MdKind::DEREFERENCEABLE_OR_NULL, &bytes(size)),
             _ => continue,
         });
+    }
+    if kind == Kind::PointerWithInvalidNull && tables.has_attr(attrs, AttrKind::Dereferenceable) {
+        attachments.push(attach(MdKind::NONNULL, &[]));
     }
     attachments.sort_by_key(|attachment| attachment.kind);
     attachments
