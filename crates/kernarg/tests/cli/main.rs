@@ -3,3 +3,8 @@
 mod passes;
 #[path = "../support/mod.rs"]
 pub mod support;
+
+mod baseline;
+mod check;
+mod containers;
+mod fix;

@@ -5,3 +5,6 @@ mod preload;
 #[path = "../support/mod.rs"]
 pub mod support;
 pub mod tools;
+
+mod binaries;
+mod machine_code;

@@ -1,6 +1,7 @@
 //! Running programs from tests.
 
 pub mod attributes;
+pub mod binary;
 
 use std::ffi::OsStr;
 use std::io::{Seek, Write};
