@@ -1,5 +1,7 @@
 //! Data parallelism that small inputs do not pay for. Results always come back in input order.
 
+use std::collections::BTreeMap;
+use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
 /// Below this many instructions, starting threads costs more than they save.
@@ -59,6 +61,58 @@ pub fn map_with<T: Send, S, R: Send>(
     let mut results = Vec::with_capacity(count);
     batches.into_iter().for_each(|(_, batch)| results.extend(batch));
     results
+}
+
+/// Lets `print` append the text of each piece to a buffer, and writes the texts in order as soon as they are ready.
+pub fn write<T: Send>(
+    pieces: Vec<T>,
+    instructions: usize,
+    output: &mut (dyn Write + Send),
+    print: impl Fn(&mut Vec<u8>, T) + Sync,
+) -> io::Result<()> {
+    if !is_worthwhile(instructions) {
+        const BYTES_PER_WRITE: usize = 64 << 10;
+        let mut text = Vec::new();
+        for piece in pieces {
+            print(&mut text, piece);
+            if text.len() >= BYTES_PER_WRITE {
+                output.write_all(&text)?;
+                text.clear();
+            }
+        }
+        return output.write_all(&text);
+    }
+    let queue = Mutex::new(WriteQueue { output, next: 0, waiting: BTreeMap::new(), spare: Vec::new(), result: Ok(()) });
+    map_with(pieces.into_iter().enumerate().collect(), instructions, Vec::new, |text, (index, piece)| {
+        print(text, piece);
+        lock(&queue).submit(index, text);
+    });
+    std::mem::replace(&mut lock(&queue).result, Ok(()))
+}
+
+/// Writes pieces in order, whichever thread finishes them when.
+struct WriteQueue<'w> {
+    output: &'w mut (dyn Write + Send),
+    next: usize,
+    waiting: BTreeMap<usize, Vec<u8>>,
+    spare: Vec<Vec<u8>>,
+    result: io::Result<()>,
+}
+
+impl WriteQueue<'_> {
+    /// Takes the text of piece `index`, and leaves an empty buffer in its place.
+    fn submit(&mut self, index: usize, text: &mut Vec<u8>) {
+        self.waiting.insert(index, std::mem::take(text));
+        while let Some(mut ready) = self.waiting.remove(&self.next) {
+            if self.result.is_ok() {
+                self.result = self.output.write_all(&ready);
+            }
+            ready.clear();
+            self.spare.push(ready);
+            self.next += 1;
+        }
+        *text = self.spare.pop().unwrap_or_default();
+    }
 }
 
 /// Locks a mutex. If a thread panicked while it held it, that panic is already on its way to the caller.

@@ -9,8 +9,10 @@ mod cause;
 mod control;
 mod flow;
 mod joins;
+mod report;
 mod sources;
 mod values;
+pub mod why;
 
 use kernarg_ir::analysis::{Cycle, Cycles, Uses};
 use kernarg_ir::{Body, Entity, Global, Inst, Module, Value};
@@ -19,6 +21,7 @@ pub use self::arguments::{is_sgpr_argument, is_sgpr_parameter};
 pub use self::cause::{Cause, Source};
 use self::control::Control;
 use self::flow::Flow;
+pub use self::report::{ReportError, write_report};
 use self::sources::{Callee, Launch, Rule, Rules};
 use self::values::Values;
 use crate::facts::ModuleFacts;

@@ -1,5 +1,6 @@
 //! Tests of the `kernarg` command that need nothing but Rust. A module per subject.
 
+mod lanes;
 mod passes;
 #[path = "../support/mod.rs"]
 pub mod support;

@@ -3,6 +3,8 @@
 pub mod attributes;
 pub mod binary;
 
+pub mod programs;
+
 use std::ffi::OsStr;
 use std::io::{Seek, Write};
 use std::process::Command;
@@ -60,4 +62,9 @@ pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Run {
 #[track_caller]
 pub fn kernarg(arguments: impl IntoIterator<Item: AsRef<OsStr>>, input: impl AsRef<[u8]>) -> Run {
     run(Command::new(env!("CARGO_BIN_EXE_kernarg")).args(arguments), input)
+}
+
+/// How many cases a property test tries: `KERNARG_TEST_CASES`, or else `usual`.
+pub fn cases(usual: u64) -> u64 {
+    std::env::var("KERNARG_TEST_CASES").map_or(usual, |cases| cases.parse().expect("KERNARG_TEST_CASES is a number"))
 }

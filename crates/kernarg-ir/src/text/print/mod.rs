@@ -12,17 +12,15 @@ mod out;
 mod struct_order;
 mod types;
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 
 pub use self::function::FunctionPrinter;
 use self::numbering::Numbering;
 use self::out::Out;
 use self::types::TypeNames;
 pub use self::types::type_name;
-use crate::parallel::{self, lock};
-use crate::{Global, GlobalKind, Module, Node, Tables};
+use crate::{Global, GlobalKind, Module, Node, Tables, parallel};
 
 /// About this many lines are printed between two writes, so that the buffer stays in the cache.
 const LINES_PER_PIECE: usize = 700;
@@ -60,7 +58,7 @@ pub fn print(module: &Module, output: &mut (dyn Write + Send)) -> io::Result<()>
     pieces.extend(nodes.chunks(LINES_PER_PIECE).map(Piece::Nodes));
 
     let work = module.bodies.inst_count() + nodes.len() + module.globals.count();
-    printer.write_pieces(pieces, work, output)
+    parallel::write(pieces, work, output, |text, piece| Out::append(text, |out| printer.piece(out, piece)))
 }
 
 enum Piece<'a> {
@@ -105,52 +103,5 @@ impl<'m> Printer<'m> {
             }
             Piece::Nodes(nodes) => nodes.iter().for_each(|&node| self.node_definition(out, node)),
         }
-    }
-
-    fn write_pieces(&self, pieces: Vec<Piece>, work: usize, output: &mut (dyn Write + Send)) -> io::Result<()> {
-        if !parallel::is_worthwhile(work) {
-            const BYTES_PER_WRITE: usize = 64 << 10;
-            let mut out = Out::default();
-            for piece in pieces {
-                self.piece(&mut out, piece);
-                if out.len() >= BYTES_PER_WRITE {
-                    output.write_all(&out)?;
-                    out.clear();
-                }
-            }
-            return output.write_all(&out);
-        }
-        let queue =
-            Mutex::new(WriteQueue { output, next: 0, waiting: BTreeMap::new(), spare: Vec::new(), result: Ok(()) });
-        parallel::map_with(pieces.into_iter().enumerate().collect(), work, Out::default, |out, (index, piece)| {
-            self.piece(out, piece);
-            lock(&queue).submit(index, out);
-        });
-        std::mem::replace(&mut lock(&queue).result, Ok(()))
-    }
-}
-
-/// Writes pieces in order, whichever thread finishes them when.
-struct WriteQueue<'w> {
-    output: &'w mut (dyn Write + Send),
-    next: usize,
-    waiting: BTreeMap<usize, Out>,
-    spare: Vec<Out>,
-    result: io::Result<()>,
-}
-
-impl WriteQueue<'_> {
-    /// Takes the text of piece `index`, and leaves an empty buffer in its place.
-    fn submit(&mut self, index: usize, text: &mut Out) {
-        self.waiting.insert(index, std::mem::take(text));
-        while let Some(mut ready) = self.waiting.remove(&self.next) {
-            if self.result.is_ok() {
-                self.result = self.output.write_all(&ready);
-            }
-            ready.clear();
-            self.spare.push(ready);
-            self.next += 1;
-        }
-        *text = self.spare.pop().unwrap_or_default();
     }
 }
