@@ -63,10 +63,15 @@ impl Layout {
         Self::with(facts, Argument::final_extent)
     }
 
+    /// Where an argument ends that follows others which end at `end`.
+    pub fn end_after(end: u64, next: Extent) -> u64 {
+        align_up(end, next.align).saturating_add(next.size)
+    }
+
     fn with(facts: &KernelFacts, extent: impl Fn(&Argument) -> Extent) -> Self {
         let base = explicit_base(&facts.target);
         let explicit = || facts.args.iter().filter(|arg| facts.is_explicit(arg)).map(&extent);
-        let explicit_size = explicit().fold(0, |end, next| align_up(end, next.align).saturating_add(next.size));
+        let explicit_size = explicit().fold(0, Self::end_after);
         let mut align = explicit().map(|extent| extent.align).fold(DWORD, u64::max);
 
         // Alignment is relative to the base, which is itself aligned to 4 only.

@@ -3,10 +3,12 @@
 pub mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
+pub mod explain;
 pub mod facts;
 pub mod files;
 pub mod fix;
 pub mod input;
+pub mod interface;
 pub mod opt;
 pub mod passes;
 pub mod preload;

@@ -9,7 +9,7 @@ use std::fmt;
 
 pub use processor::{Features, IsaVersion, Processor};
 pub use triple::{Os, Triple};
-pub use versions::{CodeObjectVersion, LlvmVersion};
+pub use versions::{CodeObjectVersion, LlvmVersion, UnsupportedLlvm};
 
 /// A processor or target id that cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,6 +1,7 @@
 //! The versions of the code object format and of the compiler, and what depends on them.
 
 use std::fmt;
+use std::str::FromStr;
 
 /// The version of the code object format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -111,6 +112,21 @@ impl LlvmVersion {
     /// The code object version of a module without the flag.
     pub fn default_code_object(self) -> CodeObjectVersion {
         if self.0 >= 21 { CodeObjectVersion::V6 } else { CodeObjectVersion::V5 }
+    }
+}
+
+/// A version that is not a number, or is too old.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected the major version of LLVM, {} or later", LlvmVersion::OLDEST.0)]
+pub struct UnsupportedLlvm;
+
+impl FromStr for LlvmVersion {
+    type Err = UnsupportedLlvm;
+
+    /// Reads `22` or `22.1.8`.
+    fn from_str(text: &str) -> Result<Self, UnsupportedLlvm> {
+        let major = text.split('.').next().and_then(|major| major.parse().ok());
+        major.map(Self).filter(|&version| version >= Self::OLDEST).ok_or(UnsupportedLlvm)
     }
 }
 

@@ -2,9 +2,12 @@
 //!
 //! It is part of the library so that the Python package can ship the same command.
 
+mod abi;
 mod check;
 mod compile;
+mod explain;
 mod fix;
+mod llc;
 mod opt;
 mod preload;
 mod progress;
@@ -32,6 +35,8 @@ struct Cli {
 enum Command {
     Preload(preload::Arguments),
     Compile(compile::Arguments),
+    Explain(explain::Arguments),
+    Abi(abi::Arguments),
     Check(check::Arguments),
     Fix(fix::Arguments),
     Opt(opt::Arguments),
@@ -42,6 +47,8 @@ impl Command {
         match self {
             Self::Preload(arguments) => preload::run(&arguments),
             Self::Compile(arguments) => compile::run(arguments),
+            Self::Explain(arguments) => explain::run(&arguments),
+            Self::Abi(arguments) => abi::run(&arguments),
             Self::Check(arguments) => check::run(&arguments),
             Self::Fix(arguments) => fix::run(&arguments),
             Self::Opt(arguments) => opt::run(arguments),

@@ -57,6 +57,9 @@ impl ModuleFacts {
             Some(flag) => CodeObjectVersion::from_module_flag(flag).ok_or(FactsError::CodeObjectVersion(flag))?,
             None => options.llvm.default_code_object(),
         };
+        if let Some(retired) = options.cpu.map(|cpu| cpu.processor).filter(|processor| processor.is_retired()) {
+            return Err(TargetError::Retired(retired.name).into());
+        }
         let in_module = |target| Target { os: triple.os, code_object, llvm: options.llvm, ..target };
         let of_triple = || Target::new(triple.processor.unwrap_or(Processor::unspecified()));
         let default = in_module(options.cpu.unwrap_or_else(of_triple));

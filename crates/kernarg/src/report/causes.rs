@@ -40,6 +40,8 @@ pub enum Cause {
     HiddenPastWindow,
     /// It is a hidden argument that is read in a way that LLVM does not replace.
     HiddenLoadShape,
+    /// It is preloaded, but also read through its address in the segment.
+    ReadThroughAddress,
     /// It lies before a preload window that starts at a non-zero offset.
     BeforeWindow,
 }
@@ -59,6 +61,7 @@ impl Cause {
             Self::BudgetSpent => "the user SGPRs are spent",
             Self::HiddenPastWindow => "a hidden argument past the window",
             Self::HiddenLoadShape => "a hidden argument read in a way that LLVM misses",
+            Self::ReadThroughAddress => "a preloaded argument read through its address",
             Self::BeforeWindow => "arguments before the preload offset",
         }
     }
@@ -78,7 +81,10 @@ impl Kernel {
         let ends_run = |arg: &Arg| arg.place != Place::Sgprs && !arg.is_hidden();
         let blockers = Blockers {
             gap: self.args.iter().position(ends_run),
-            obstacle: self.args.iter().position(|arg| ends_run(arg) && arg.obstacle.is_some()),
+            obstacle: self
+                .args
+                .iter()
+                .position(|arg| ends_run(arg) && matches!(arg.obstacle, Some(Obstacle::Struct | Obstacle::Type))),
         };
         let mut groups: Vec<(Cause, Vec<usize>)> = Vec::new();
         let mut used_bytes = 0u64;
@@ -109,6 +115,7 @@ impl Kernel {
             _ if arg.offset < reach.start => Cause::BeforeWindow,
             _ if !self.is_in_hidden_window(arg) => Cause::HiddenPastWindow,
             Some(Obstacle::Struct) if arg.place == Place::Memory => Cause::ByValueStruct,
+            Some(Obstacle::LoadShape) if !arg.is_hidden() => Cause::ReadThroughAddress,
             _ if arg.end() > reach.end => match () {
                 () if arg.end() <= reach.end + waivable_bytes => Cause::InputsTakeSgprs,
                 () if arg.is_hidden() => Cause::HiddenPastWindow,
@@ -116,7 +123,7 @@ impl Kernel {
                 () => Cause::BudgetSpent,
             },
             _ if obstacle == Some(Some(Obstacle::Struct)) => Cause::AfterStruct,
-            Some(Obstacle::Type | Obstacle::Widened) => Cause::UnsupportedType,
+            Some(Obstacle::Type) => Cause::UnsupportedType,
             _ if obstacle.is_some() => Cause::UnsupportedType,
             Some(Obstacle::LoadShape) => Cause::HiddenLoadShape,
             _ if arg.inreg && blockers.gap.is_some_and(|gap| gap < index) => Cause::InregAfterGap,
@@ -204,6 +211,10 @@ impl Kernel {
                 ),
                 "Run `kernarg preload`, which also serves shared, merged and selected loads; inline any callee first."
                     .into(),
+            ),
+            Cause::ReadThroughAddress => (
+                format!("{subject} {is} preloaded, but the kernel also reads {it} through the segment's address."),
+                "A variable index, a copy or an escaping address needs memory; so do fields past the window.".into(),
             ),
             Cause::BeforeWindow => (
                 format!("{subject} start{s} before the preload offset, byte {}.", reach.start),

@@ -19,7 +19,7 @@ pub use causes::Cause;
 pub use model::{
     Agprs, Arg, BetterOrder, EntryRegister, Finding, Kernel, Need, Obstacle, Place, Report, UserSgprs, Warning,
 };
-pub use names::{KernelPattern, demangle, printable};
+pub use names::{KernelPattern, NothingToReport, demangle, printable};
 pub use style::Palette;
 pub(crate) use style::counted;
 pub use summary::{CauseCount, Summary};

@@ -166,11 +166,9 @@ pub enum Place {
 pub enum Obstacle {
     /// It is a struct or array. Later arguments cannot be preloaded either.
     Struct,
-    /// It is of another kind that ends the preloaded run: `nest` or empty.
+    /// It is of another kind that ends the preloaded run: `nest`, empty, or taking more SGPRs than it has bytes.
     Type,
-    /// It is a vector that takes more SGPRs than it has bytes.
-    Widened,
-    /// It is a hidden argument, read in a way that LLVM does not replace.
+    /// It is read by a load that LLVM does not replace.
     LoadShape,
 }
 

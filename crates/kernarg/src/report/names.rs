@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use super::style::{clip, listed};
+
 /// The C++ name that `symbol` stands for, if it is a mangled one.
 pub fn demangle(symbol: &str) -> Option<String> {
     // Without the prefix the demangler reads a type, and would call a kernel `f` "float".
@@ -70,6 +72,35 @@ impl KernelPattern {
         let is_name =
             |name: String| name.strip_prefix(&self.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('('));
         symbol == self.0 || demangle(symbol).is_some_and(is_name)
+    }
+}
+
+/// Inputs in which no kernel is found, or none that a pattern selects.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NothingToReport {
+    /// There is no kernel at all.
+    #[error("no kernels found; pass device code that defines an `amdgpu_kernel` function, not the host side")]
+    NoKernels,
+    /// The pattern selects none.
+    #[error("no kernel matches {pattern:?}; pass a part of a name, or a pattern with * and ?. The kernels are {names}")]
+    NoMatch {
+        /// The pattern.
+        pattern: String,
+        /// Some of the kernels' names, as a list.
+        names: String,
+    },
+}
+
+impl NothingToReport {
+    /// The error for an input with the kernels `symbols`, of which `pattern` selected none.
+    pub fn new(pattern: Option<&KernelPattern>, symbols: impl IntoIterator<Item = String>) -> Self {
+        const LONGEST_NAME: usize = 60;
+        let name = |symbol: String| format!("`{}`", clip(&demangle(&symbol).unwrap_or(symbol), LONGEST_NAME));
+        let names: Vec<String> = symbols.into_iter().map(name).collect();
+        match pattern.filter(|_| !names.is_empty()) {
+            Some(pattern) => Self::NoMatch { pattern: pattern.0.clone(), names: listed(names) },
+            None => Self::NoKernels,
+        }
     }
 }
 
