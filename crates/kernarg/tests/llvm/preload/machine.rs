@@ -10,6 +10,8 @@ pub const SEGMENT: u64 = 0x7f00_1000_0000;
 /// What a register holds before anything is written to it.
 const GARBAGE: u32 = 0xdead_beef;
 const MOST_STEPS: u32 = 100_000;
+/// The prefixes of instructions that only concern timing.
+const IDLE: [&str; 7] = ["s_wait", "s_nop", "s_clause", "s_delay_alu", "s_setreg", "s_sendmsg", "v_nop"];
 
 /// The instructions of a code object by address, each with its size.
 pub struct Program<'a>(HashMap<u64, (&'a str, u64)>);
@@ -45,15 +47,36 @@ struct Operands<'a> {
     modifiers: HashMap<&'a str, &'a str>,
 }
 
+impl<'a> Operands<'a> {
+    fn parse(text: &'a str) -> Self {
+        let (mut list, mut modifiers) = (Vec::new(), HashMap::new());
+        for part in text.split(", ") {
+            let mut words = part.split(' ');
+            list.extend(words.next());
+            modifiers.extend(words.map(|word| word.split_once(':').unwrap_or((word, ""))));
+        }
+        Self { list, modifiers }
+    }
+}
+
+/// The size of an access of less than a dword.
+fn narrow_size(width: &str) -> Option<usize> {
+    match width {
+        "byte" | "ubyte" | "b8" | "u8" => Some(1),
+        "short" | "ushort" | "b16" | "u16" => Some(2),
+        _ => None,
+    }
+}
+
 /// The names of the 32-bit registers in an operand; none for a constant.
 fn registers(operand: &str) -> Vec<String> {
     let file = operand.trim_end_matches(|c: char| !c.is_ascii_alphabetic());
     match (file, operand[file.len()..].trim_matches(['[', ']']).split_once(':')) {
         ("vcc" | "exec", _) => vec![format!("{file}_lo"), format!("{file}_hi")],
-        ("s" | "v", Some((first, last))) => {
+        ("s" | "v" | "a", Some((first, last))) => {
             (first.parse::<u32>().unwrap()..=last.parse().unwrap()).map(|number| format!("{file}{number}")).collect()
         }
-        ("s" | "v" | "ttmp" | "vcc_lo" | "exec_lo", _) => vec![operand.to_owned()],
+        ("s" | "v" | "a" | "ttmp" | "vcc_lo" | "exec_lo", _) => vec![operand.to_owned()],
         _ => Vec::new(),
     }
 }
@@ -88,6 +111,7 @@ impl<'a> Machine<'a> {
     pub fn new(segment: &'a [u8]) -> Self {
         let mut machine = Self { segment, ..Self::default() };
         machine.set("exec", 1);
+        machine.set("ttmp6", 0);
         machine
     }
 
@@ -137,28 +161,11 @@ impl<'a> Machine<'a> {
 
     /// Executes anything but a branch, and returns the registers to write.
     fn execute<'t>(&mut self, text: &'t str) -> Vec<(&'t str, u64)> {
-        let mut words = text.split([' ', ',']).filter(|word| !word.is_empty());
-        let name = words.next().unwrap();
-        let is_idle = [
-            "s_wait",
-            "s_nop",
-            "s_clause",
-            "s_delay_alu",
-            "s_setreg",
-            "s_sendmsg",
-            "v_nop",
-            "global_prefetch",
-            "global_wb",
-        ];
-        if is_idle.iter().any(|prefix| name.starts_with(prefix)) {
+        let (name, rest) = text.split_once(' ').unwrap_or((text, ""));
+        if IDLE.iter().any(|prefix| name.starts_with(prefix)) {
             return Vec::new();
         }
-        let is_modifier = |word: &&str| {
-            ["sc0", "sc1", "nt", "glc", "nv"].contains(word) || word.contains(':') && registers(word).is_empty()
-        };
-        let (modifiers, list): (Vec<_>, Vec<_>) = words.partition(is_modifier);
-        let operands =
-            Operands { list, modifiers: modifiers.into_iter().filter_map(|word| word.split_once(':')).collect() };
+        let operands = Operands::parse(rest);
         if let Some((_, width)) = name.split_once("_load_") {
             self.load(width, &operands);
         } else if let Some((_, width)) = name.split_once("_store_") {
@@ -166,49 +173,71 @@ impl<'a> Machine<'a> {
         } else {
             let name = name.replace("v_dual_", "v_");
             let name = name.trim_end_matches("_e32").trim_end_matches("_e64").trim_end_matches("_sdwa");
-            return self.compute(name, &operands).unwrap_or_else(|| panic!("unknown instruction {text}"));
+            let results = self.compute_special(name, &operands).or_else(|| Some(vec![self.compute(name, &operands)?]));
+            return results.unwrap_or_else(|| panic!("unknown instruction {text}"));
         }
         Vec::new()
     }
 
-    fn address(&self, parts: &[&str], operands: &Operands<'_>) -> u64 {
-        let parts = parts.iter().chain(operands.modifiers.get("offset"));
-        parts.fold(0, |sum, part| sum.wrapping_add(self.get(part)))
+    /// The sum of an access's address operands. With `scale_offset`, the 32-bit one counts in units of `size`.
+    fn address(&self, parts: &[&str], operands: &Operands<'_>, size: usize) -> u64 {
+        let is_scaled = |part: &str| operands.modifiers.contains_key("scale_offset") && registers(part).len() == 1;
+        let term = |part: &&str| match is_scaled(part) {
+            true => (i64::from(self.get(part) as i32) * size as i64) as u64,
+            false => self.get(part),
+        };
+        parts.iter().chain(operands.modifiers.get("offset")).map(term).fold(0, u64::wrapping_add)
     }
 
     fn load(&mut self, width: &str, operands: &Operands<'_>) {
-        let start = self.address(&operands.list[1..], operands).wrapping_sub(SEGMENT) as usize;
+        assert!(!width.contains("d16") && !width.starts_with(['s', 'i']), "unknown load {width}");
+        let targets = registers(operands.list[0]);
+        let size = narrow_size(width).unwrap_or(4 * targets.len());
+        let start = self.address(&operands.list[1..], operands, size).wrapping_sub(SEGMENT) as usize;
         assert!(start < self.segment.len(), "a load from outside the segment");
         // A load may be widened past the end, but what it finds there must not matter.
-        let byte = |at: usize| self.segment.get(at).copied().unwrap_or(GARBAGE as u8);
-        for (index, name) in registers(operands.list[0]).into_iter().enumerate() {
-            let word = u32::from_le_bytes(std::array::from_fn(|within| byte(start + 4 * index + within)));
-            let value = match width {
-                "ubyte" | "u8" => word & 0xff,
-                "ushort" | "u16" => word & 0xffff,
-                "sbyte" | "i8" => word as i8 as u32,
-                "sshort" | "i16" => word as i16 as u32,
-                _ if width.contains("d16") => panic!("unknown load {width}"),
-                _ => word,
-            };
-            self.registers.insert(name, value);
-        }
+        let byte =
+            |at: usize| if at < size { self.segment.get(start + at).copied().unwrap_or(GARBAGE as u8) } else { 0 };
+        let word = |index: usize| u32::from_le_bytes(std::array::from_fn(|within| byte(4 * index + within)));
+        let words: Vec<u32> = (0..targets.len()).map(word).collect();
+        self.registers.extend(targets.into_iter().zip(words));
         self.loads += 1;
     }
 
     fn store(&mut self, width: &str, operands: &Operands<'_>) {
         let mut parts = operands.list.clone();
         let bytes: Vec<u8> = self.words(parts.remove(1)).into_iter().flat_map(u32::to_le_bytes).collect();
-        let size = match width.replace("d16_hi", "").trim_matches('_') {
-            "byte" | "b8" => 1,
-            "short" | "b16" => 2,
-            _ => bytes.len(),
-        };
+        let size = narrow_size(width.replace("d16_hi", "").trim_matches('_')).unwrap_or(bytes.len());
         let skipped = if width.contains("d16_hi") { 2 } else { 0 };
-        self.memory.extend((self.address(&parts, operands)..).zip(bytes.into_iter().skip(skipped).take(size)));
+        self.memory.extend((self.address(&parts, operands, size)..).zip(bytes.into_iter().skip(skipped).take(size)));
     }
 
-    fn compute<'t>(&mut self, name: &str, operands: &Operands<'t>) -> Option<Vec<(&'t str, u64)>> {
+    /// The instructions that do not make one result from the operands after the first.
+    fn compute_special<'t>(&mut self, name: &str, operands: &Operands<'t>) -> Option<Vec<(&'t str, u64)>> {
+        let (list, word) = (&operands.list, |index: usize| low_bits(self.get(operands.list[index]), 32));
+        Some(match name {
+            "s_cmp_eq_u32" | "s_cmp_lg_u32" => {
+                self.scc = (word(0) == word(1)) == name.contains("eq");
+                Vec::new()
+            }
+            "v_cmp_eq_u32" | "v_cmp_ne_u32" => vec![(list[0], u64::from((word(1) == word(2)) == name.contains("eq")))],
+            // The only hardware register that is read holds the cluster id, and there are no clusters.
+            "s_getreg_b32" => vec![(list[0], 0)],
+            "v_add_co_u32" | "v_addc_co_u32" => {
+                let sum = word(2) + word(3) + if list.len() > 4 { word(4) & 1 } else { 0 };
+                vec![(list[0], sum), (list[1], sum >> 32)]
+            }
+            "v_pk_mov_b32" => {
+                let selectors =
+                    operands.modifiers.get("op_sel").unwrap_or(&"[0,0]").trim_matches(['[', ']']).split_once(',')?;
+                let half = |index: usize, selector| low_bits(self.get(list[index]) >> (32 * constant(selector)), 32);
+                vec![(list[0], half(1, selectors.0) | half(2, selectors.1) << 32)]
+            }
+            _ => return None,
+        })
+    }
+
+    fn compute<'t>(&mut self, name: &str, operands: &Operands<'t>) -> Option<(&'t str, u64)> {
         let (stem, ty) = name.rsplit_once('_')?;
         let bits = if matches!(ty, "b64" | "u64" | "i64") { 64 } else { 32 };
         let source = |index: usize| {
@@ -217,15 +246,9 @@ impl<'a> Machine<'a> {
             if width == 32 { value } else { low_bits(value >> shift, width) }
         };
         let (target, [a, b, c]) = (operands.list[0], [0, 1, 2].map(source));
-        if let Some(relation) = stem.strip_prefix("s_cmp_") {
-            self.scc = (low_bits(self.get(target), bits) == a)
-                == ["lg", "eq"].iter().position(|known| *known == relation).map(|at| at == 1)?;
-            return Some(Vec::new());
-        }
         let (shift, scc) = (|count: u64| count % bits, u64::from(self.scc));
         let value = match &stem[2..] {
-            "getreg" => 0,
-            "mov" | "readfirstlane" => a,
+            "mov" | "readfirstlane" | "accvgpr_write" | "accvgpr_read" => a,
             "movk" => a as i16 as u64,
             "addk" | "addk_co" => self.get(target).wrapping_add(a as i16 as u64),
             "mulk" => self.get(target).wrapping_mul(a as i16 as u64),
@@ -238,6 +261,10 @@ impl<'a> Machine<'a> {
             "or3" => a | b | c,
             "xor" => a ^ b,
             "and_or" => a & b | c,
+            "bitop2" | "bitop3" => (0..32).fold(0, |word, at| {
+                let row = (a >> at & 1) << 2 | (b >> at & 1) << 1 | c >> at & 1;
+                word | (constant(operands.modifiers["bitop3"]) >> row & 1) << at
+            }),
             "bfi" => a & b | !a & c,
             "lshl" => a << shift(b),
             "lshr" => a >> shift(b),
@@ -259,14 +286,14 @@ impl<'a> Machine<'a> {
                 12 => word,
                 _ => word | 0xff << (8 * at),
             }),
-            "add" | "add_nc" | "add_co" if stem.starts_with('s') => a.wrapping_add(b),
+            "add" | "add_nc" | "add_co" => a.wrapping_add(b),
             "addc" | "add_co_ci" if stem.starts_with('s') => a + b + scc,
-            "mul" => a.wrapping_mul(b),
+            "mul" | "mul_lo" => a.wrapping_mul(b),
             "mul_hi" if ty == "i32" => (i64::from(a as i32) * i64::from(b as i32) >> 32) as u64,
             "mul_hi" => a * b >> 32,
             _ => return None,
         };
-        match &*stem {
+        match stem {
             "s_add" | "s_addc" | "s_add_co" | "s_add_co_ci" => self.scc = value >> 32 != 0,
             "s_and" | "s_andn2" | "s_and_not1" | "s_or" | "s_xor" | "s_lshl" | "s_lshr" | "s_ashr" | "s_bfe" => {
                 self.scc = low_bits(value, bits) != 0;
@@ -275,6 +302,6 @@ impl<'a> Machine<'a> {
         }
         let value = if ty == "b16" && stem.starts_with('v') { low_bits(value, 16) } else { value };
         let (position, width) = selection(operands.modifiers.get("dst_sel"));
-        Some(vec![(target, if width == 32 { value } else { low_bits(value, width) << position })])
+        Some((target, if width == 32 { value } else { low_bits(value, width) << position }))
     }
 }
