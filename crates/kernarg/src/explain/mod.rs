@@ -3,25 +3,24 @@
 mod needs;
 mod order;
 mod prediction;
-mod reads;
 mod usage;
 mod warnings;
 
 use std::cell::LazyCell;
 
 use kernarg_abi::hidden::HiddenArg;
-use kernarg_abi::metadata::{self, ValueKind};
+use kernarg_abi::layout::Slot;
+use kernarg_abi::metadata;
 use kernarg_abi::preload::{Miss, Placement};
-use kernarg_abi::{Argument, DWORD, Shape};
-use kernarg_ir::analysis::Uses;
+use kernarg_abi::{Argument, DWORD, KernelFacts, Shape};
 use kernarg_ir::{AttrKind, Body, Module, text};
 
 pub use prediction::{ExplainError, Options, Prediction, Predictions};
-use reads::{Liveness, Reads};
 use usage::Usage;
 
 use crate::facts;
 use crate::passes::needs::Needs;
+use crate::preload::reads::{Finder, Read, Reader, SEGMENT_POINTER};
 use crate::report::{Arg, Kernel, Obstacle, Place};
 
 /// A report on each kernel of `module` that `options` selects; there may be none.
@@ -30,8 +29,8 @@ pub fn module(module: &Module, options: &Options) -> Result<Vec<Kernel>, Explain
     let needs = LazyCell::new(|| Needs::new(module, &predictions.facts, &predictions.graph));
     let report = |prediction: &Prediction| {
         let function = prediction.kernel;
-        let (body, live) = (module.bodies.get(function)?, predictions.usage.liveness(function)?);
-        let mut kernel = Explainer { module, prediction, body, live, usage: predictions.usage.of(function) }.report();
+        let (body, used) = (module.bodies.get(function)?, predictions.usage.used_params(function));
+        let mut kernel = Explainer { module, prediction, body, used, usage: predictions.usage.of(function) }.report();
         for sgprs in &mut kernel.inputs {
             sgprs.need = sgprs.input.implicit_input().map(|input| needs::need(module, &needs, function, input));
         }
@@ -45,7 +44,8 @@ struct Explainer<'a> {
     module: &'a Module,
     prediction: &'a Prediction,
     body: &'a Body,
-    live: &'a Liveness,
+    /// By parameter.
+    used: &'a [bool],
     usage: Usage,
 }
 
@@ -62,9 +62,8 @@ impl Explainer<'_> {
         // For each entry of `.args` that is the kernel's own, the index of its parameter.
         let params: Vec<usize> = (0..facts.args.len()).filter(|&index| facts.is_explicit(&facts.args[index])).collect();
         let (explicit, hidden) = kernel.args.split_at_mut(params.len());
-        let uses = LazyCell::new(|| Uses::new(self.body));
         for (arg, &param) in explicit.iter_mut().zip(&params) {
-            self.describe_explicit(arg, param, || &*uses);
+            self.describe_explicit(arg, param);
         }
         hidden.iter_mut().for_each(|arg| self.describe_hidden(arg));
         self.add_segment_reads(&mut kernel);
@@ -92,25 +91,20 @@ impl Explainer<'_> {
         }
     }
 
-    fn describe_explicit<'u>(&self, arg: &mut Arg, param: usize, uses: impl FnOnce() -> &'u Uses) {
+    fn describe_explicit(&self, arg: &mut Arg, param: usize) {
         let (module, Prediction { kernel, facts, abi, .. }) = (self.module, self.prediction);
         let (argument, placement) = (&facts.args[param], &abi.selection.args[param]);
         let byref = module.tables.type_attr(module.tables[module.attrs_of(*kernel)].param(param), AttrKind::ByRef);
         arg.type_name
             .get_or_insert_with(|| text::type_name(&module.tables, byref.unwrap_or(self.body.params[param].ty)));
-        arg.used = Some(self.live.params[param]);
+        arg.used = Some(self.used[param]);
         arg.inreg = argument.inreg;
         arg.sgprs = Some(placement.sgprs.clone()).filter(|sgprs| !sgprs.is_empty());
-        let preloaded_bytes = placement.sgprs.len() as u64 * DWORD;
-        let reads_only_sgprs = || {
-            reads::used_prefix(module, self.body, self.live, uses(), param as u32)
-                .is_some_and(|end| end <= preloaded_bytes)
-        };
         arg.place = match placement.miss {
             None => Place::Sgprs,
             Some(_) if placement.sgprs.is_empty() => Place::Memory,
-            Some(_) if reads_only_sgprs() => Place::Sgprs,
-            Some(_) => Place::Partly,
+            // Whether the rest is read is settled in `add_segment_reads`.
+            Some(_) => Place::Sgprs,
         };
         arg.obstacle = obstacle(
             argument,
@@ -128,7 +122,7 @@ impl Explainer<'_> {
         };
         let hidden_params = || (0..facts.args.len()).rev().take_while(|&param| !facts.is_explicit(&facts.args[param]));
         let param = hidden_params().find(covers);
-        let is_param_used = param.is_some_and(|param| param < *written_params && self.live.params[param]);
+        let is_param_used = param.is_some_and(|param| param < *written_params && self.used[param]);
         // Only the parameters that `llc` appends itself take over the loads.
         let is_replaced = param.is_some_and(|param| param >= *written_params);
         let is_read_plainly = self.usage.replaceable.overlap(offset, arg.size);
@@ -146,19 +140,35 @@ impl Explainer<'_> {
         arg.obstacle = (is_read_otherwise || is_too_late).then_some(Obstacle::LoadShape);
     }
 
-    /// Adds what is loaded through the segment's address, as it is after `amdgpu-lower-kernel-arguments`.
+    /// Adds the loads of explicit arguments that their uses do not show: through the segment's address, as after
+    /// `amdgpu-lower-kernel-arguments`, or of the part of an argument that its SGPRs do not hold.
     fn add_segment_reads(&self, kernel: &mut Kernel) {
-        let intrinsic = self.module.find_global("llvm.amdgcn.kernarg.segment.ptr");
-        let Reads { loads, escapes } = Reads::through(self.module, self.body, self.live, intrinsic);
-        let escapes = escapes.into_iter().map(|offset| offset..offset.saturating_add(1));
-        for bytes in loads.into_iter().map(|read| read.bytes).chain(escapes) {
-            let first = kernel.args.partition_point(|arg| arg.end() <= bytes.start);
-            for arg in kernel.args[first..].iter_mut().take_while(|arg| arg.offset < bytes.end) {
-                arg.used = Some(true);
-                if arg.place == Place::Sgprs || matches!(arg.kind, ValueKind::Hidden(_)) {
-                    arg.obstacle = Some(Obstacle::LoadShape);
+        let (module, Prediction { facts, abi, .. }) = (self.module, self.prediction);
+        let is_cut_off = |placement: &Placement| placement.miss.is_some() && !placement.sgprs.is_empty();
+        if module.find_global(SEGMENT_POINTER).is_none() && !abi.selection.args.iter().any(is_cut_off) {
+            return;
+        }
+        let written = KernelFacts { args: facts.args[..self.used.len()].to_vec(), ..*facts };
+        let window_end = u64::from(abi.selection.length) * DWORD;
+        for Read { reader, spans, anchor, .. } in
+            Finder::new(module, &module.layout).find(self.body, &written, &abi.layout)
+        {
+            let spans = match reader {
+                Reader::Param => spans.into_iter().filter(|span| span.end() > window_end).collect(),
+                Reader::Memory(_) => vec![Slot { offset: anchor, size: 1 }],
+                Reader::Load(..) | Reader::Copy(_) => spans.into_vec(),
+            };
+            for span in spans {
+                let first = kernel.args.partition_point(|arg| arg.end() <= span.offset);
+                for arg in kernel.args[first..].iter_mut().take_while(|arg| arg.offset < span.end() && !arg.is_hidden())
+                {
+                    let is_param = matches!(reader, Reader::Param);
+                    arg.used = if is_param { arg.used } else { Some(true) };
+                    if arg.place != Place::Memory {
+                        arg.place = Place::Partly;
+                        arg.obstacle = (span.end() <= window_end).then_some(Obstacle::LoadShape).or(arg.obstacle);
+                    }
                 }
-                arg.place = if arg.place == Place::Memory { Place::Memory } else { Place::Partly };
             }
         }
     }

@@ -1,27 +1,34 @@
 //! What each function uses, together with everything that it calls.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use kernarg_abi::hidden::HiddenArg;
-use kernarg_abi::target::CodeObjectVersion;
-use kernarg_ir::{AttrKind, Body, Const, ConstKind, Entity, Global, Module, Op, intrinsics};
+use kernarg_abi::layout::{Layout, Slot};
+use kernarg_abi::target::{CodeObjectVersion, Processor};
+use kernarg_abi::{KernelFacts, Target};
+use kernarg_ir::analysis::Uses;
+use kernarg_ir::{AttrKind, Body, Const, ConstKind, Entity, Global, Inst, Module, Op, Value, intrinsics};
 
-use super::reads::{Liveness, Reads};
 use crate::facts::AddressSpace;
 use crate::passes::calls::CallGraph;
-use crate::passes::hidden_loads::IMPLICITARG_PTR;
+use crate::passes::hidden_loads::{CleanedUp, HiddenLoads, IMPLICITARG_PTR};
+use crate::preload::Cause;
+use crate::preload::reads::{Finder, Reader};
+
+/// A callee does not know where the hidden block starts, so reads are found as if it lay here, past any real segment.
+const HIDDEN_BLOCK: Slot = Slot { offset: 1 << 48, size: 2 * u128::BITS as u64 };
 
 /// The bytes of the hidden block that a function reads, in pairs: no field is smaller.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct HiddenBytes(u128);
 
 impl HiddenBytes {
-    fn of(bytes: &std::ops::Range<u64>) -> Self {
-        let pairs = bytes.start / 2..bytes.end.div_ceil(2).min(u128::BITS.into());
+    fn of(offset: u64, size: u64) -> Self {
+        let pairs = offset / 2..offset.saturating_add(size).min(HIDDEN_BLOCK.size).div_ceil(2);
         Self(pairs.fold(0, |bits, pair| bits | 1 << pair))
     }
 
     pub fn overlap(self, offset: u64, size: u64) -> bool {
-        self.0 & Self::of(&(offset..offset.saturating_add(size))).0 != 0
+        self.0 & Self::of(offset, size).0 != 0
     }
 }
 
@@ -61,10 +68,10 @@ impl Usage {
     }
 }
 
-/// The usage of every definition, by [`Global`], with the liveness that it was found with.
+/// The usage of every definition, by [`Global`], and which of its parameters it reads.
 pub(super) struct ModuleUsage {
     usages: Vec<Usage>,
-    liveness: Vec<Option<Liveness>>,
+    used_params: Vec<Vec<bool>>,
 }
 
 impl ModuleUsage {
@@ -72,10 +79,10 @@ impl ModuleUsage {
         let scanner = Scanner::new(module);
         let scanned = module.bodies.map(&module.globals, |function, body| (function, scanner.scan(function, body)));
         let count = module.globals.count();
-        let mut all = Self { usages: vec![Usage::default(); count], liveness: (0..count).map(|_| None).collect() };
+        let mut all = Self { usages: vec![Usage::default(); count], used_params: vec![Vec::new(); count] };
         let mut pending = Vec::new();
-        for (function, (usage, live)) in scanned {
-            (all.usages[function.index()], all.liveness[function.index()]) = (usage, Some(live));
+        for (function, (usage, used_params)) in scanned {
+            (all.usages[function.index()], all.used_params[function.index()]) = (usage, used_params);
             pending.push(function);
         }
         // A usage only grows, and has a bounded number of bits, so this takes linear time.
@@ -95,8 +102,8 @@ impl ModuleUsage {
         self.usages[function.index()]
     }
 
-    pub fn liveness(&self, function: Global) -> Option<&Liveness> {
-        self.liveness[function.index()].as_ref()
+    pub fn used_params(&self, function: Global) -> &[bool] {
+        &self.used_params[function.index()]
     }
 
     /// Whether `llc` will add `!llvm.printf.fmts`.
@@ -108,6 +115,8 @@ impl ModuleUsage {
 struct Scanner<'a> {
     module: &'a Module,
     implicitarg_ptr: Option<Global>,
+    hidden_loads: HiddenLoads,
+    finder: Finder<'a>,
     /// OpenMP brings a `printf` of its own.
     printf: Option<Global>,
     has_dynamic_lds: bool,
@@ -119,25 +128,24 @@ impl<'a> Scanner<'a> {
         Self {
             module,
             implicitarg_ptr: module.find_global(IMPLICITARG_PTR),
+            hidden_loads: HiddenLoads::new(module),
+            finder: Finder::new(module, &module.layout),
             printf: module.find_global("printf").filter(|_| !is_openmp),
             has_dynamic_lds: module.globals.order().iter().any(|&global| is_dynamic_lds(module, global)),
         }
     }
 
-    /// A body's own usage, and its liveness.
-    fn scan(&self, function: Global, body: &Body) -> (Usage, Liveness) {
+    /// A body's own usage, and which parameters it reads.
+    fn scan(&self, function: Global, body: &Body) -> (Usage, Vec<bool>) {
         let (module, tables) = (self.module, &self.module.tables);
-        let live = Liveness::new(body, tables.has_attr(module.function_attrs(function), AttrKind::OptNone));
-        let reads = Reads::through(module, body, &live, self.implicitarg_ptr);
-        let mut usage = Usage { is_open: !reads.escapes.is_empty(), ..Usage::default() };
-        for read in reads.loads {
-            let field = HiddenArg::preloadable_at(read.bytes.start, read.bytes.end - read.bytes.start);
-            let set = if read.is_plain && field.is_some() { &mut usage.replaceable } else { &mut usage.irreplaceable };
-            set.0 |= HiddenBytes::of(&read.bytes).0;
-        }
+        let uses = Uses::new(body);
+        let is_optimised = !tables.has_attr(module.function_attrs(function), AttrKind::OptNone);
+        let cleaned_up = is_optimised.then(|| CleanedUp::new(module, body, &uses));
+        let is_live = |inst: Inst| cleaned_up.as_ref().is_none_or(|cleaned_up| cleaned_up.is_live(inst));
 
+        let (mut usage, mut has_hidden_pointer) = (Usage::default(), false);
         let mut known_constants = HashMap::new();
-        for inst in body.insts().filter(|&inst| live.contains(inst)) {
+        for inst in body.insts().filter(|&inst| is_live(inst)) {
             usage.stack |= matches!(body[inst].op, Op::Alloca { .. });
             if self.has_dynamic_lds && !usage.dynamic_lds {
                 let mut constants = body.operands(inst).iter().filter_map(|operand| operand.as_const());
@@ -147,6 +155,7 @@ impl<'a> Scanner<'a> {
             let is_asm =
                 call.callee.as_const().is_some_and(|callee| matches!(tables[callee].kind, ConstKind::InlineAsm(_)));
             match call.callee_global(tables) {
+                Some(callee) if Some(callee) == self.implicitarg_ptr => has_hidden_pointer = true,
                 Some(callee) if module.bodies.get(callee).is_some() => {}
                 Some(callee) if module.name_of(callee).starts_with(intrinsics::PREFIX.as_ref()) => {}
                 Some(callee) if Some(callee) == self.printf => usage.printf = true,
@@ -154,7 +163,38 @@ impl<'a> Scanner<'a> {
                 _ => (usage.is_open, usage.stack) = (true, true),
             }
         }
-        (usage, live)
+        if has_hidden_pointer {
+            self.add_hidden_reads(&mut usage, body, is_optimised, is_live);
+        }
+        let is_used = |param| uses.of(Value::Param(param)).iter().any(|used| is_live(used.user));
+        (usage, (0..body.params.len() as u32).map(is_used).collect())
+    }
+
+    fn add_hidden_reads(&self, usage: &mut Usage, body: &Body, is_optimised: bool, is_live: impl Fn(Inst) -> bool) {
+        let find = if is_optimised { HiddenLoads::under_llc } else { HiddenLoads::under_opt };
+        let mut replaced = HashSet::new();
+        for found in find(&self.hidden_loads, self.module, body) {
+            usage.replaceable.0 |=
+                HiddenBytes::of(found.arg.offset(CodeObjectVersion::V5).unwrap_or(0), found.arg.size()).0;
+            replaced.insert(found.load);
+        }
+        let no_arguments = KernelFacts::new(Target::new(Processor::unspecified()), Vec::new());
+        let segment = Layout { hidden: HIDDEN_BLOCK, ..Layout::of_ir(&no_arguments) };
+        for read in self.finder.find(body, &no_arguments, &segment) {
+            let Some(anchor) = read.anchor.checked_sub(HIDDEN_BLOCK.offset) else { continue };
+            match read.reader {
+                Reader::Load(inst, _) | Reader::Copy(inst) if is_live(inst) && !replaced.contains(&inst) => {
+                    for span in &read.spans {
+                        usage.irreplaceable.0 |=
+                            HiddenBytes::of(span.offset.wrapping_sub(HIDDEN_BLOCK.offset), span.size).0;
+                    }
+                }
+                // A volatile or atomic load.
+                Reader::Memory(Cause::LoadKind) => usage.irreplaceable.0 |= HiddenBytes::of(anchor, 1).0,
+                Reader::Memory(_) => usage.is_open = true,
+                _ => {}
+            }
+        }
     }
 
     /// Readers bound how deeply constants nest, and `known` keeps shared parts from being walked twice.

@@ -27,7 +27,7 @@ mod cost;
 mod outcome;
 mod parameters;
 mod plan;
-mod reads;
+pub(crate) mod reads;
 mod rewrite;
 mod signature;
 mod version;

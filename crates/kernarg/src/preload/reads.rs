@@ -26,6 +26,8 @@ pub struct Read {
     pub reader: Reader,
     /// The bytes. There are several spans if a choice between addresses decides which is read.
     pub spans: SmallVec<[Slot; 1]>,
+    /// The last constant offset on the way to the address, which tells what a variable index or an escape starts from.
+    pub anchor: u64,
     /// Where the load stands, or will once `llc` has made one.
     pub block: Block,
 }
@@ -83,6 +85,7 @@ impl<'a> Finder<'a> {
                 reads.extend(spans.into_iter().filter(|span| span.size > 0).map(|span| Read {
                     reader: Reader::Param,
                     spans: smallvec![span],
+                    anchor: span.offset,
                     block: body.entry(),
                 }));
             }
@@ -101,7 +104,8 @@ impl<'a> Finder<'a> {
                     let (reader, spans) = self
                         .classify(&resolver, *used)
                         .unwrap_or_else(|cause| (Reader::Memory(cause), smallvec![*origin]));
-                    reads.push(Read { reader, spans, block });
+                    let anchor = anchor(body, &offsets, *used).unwrap_or(origin.offset);
+                    reads.push(Read { reader, spans, anchor, block });
                 }
             }
         }
@@ -194,6 +198,14 @@ impl<'a> Finder<'a> {
         let is_plain = body.type_of(tables, volatile) == Type::I1 && tables.is_zero(volatile.as_const()?);
         tables.unsigned_of(length.as_const()?).filter(|_| is_copy && is_plain && call.targets.is_empty())
     }
+}
+
+/// The offset of the nearest address that is constant, going back through `getelementptr`s and casts.
+fn anchor(body: &Body, offsets: &HashMap<Value, Option<u64>>, used: Use) -> Option<u64> {
+    const MOST_STEPS: usize = 16;
+    let base = |address: &Value| body.operands(address.as_inst()?).first().copied();
+    let chain = std::iter::successors(Some(body.operands(used.user)[used.operand as usize]), base);
+    chain.take(MOST_STEPS).find_map(|address| *offsets.get(&address)?)
 }
 
 /// The offset of a member within a struct or an array.

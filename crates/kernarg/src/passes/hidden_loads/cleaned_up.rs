@@ -101,6 +101,11 @@ impl<'a> CleanedUp<'a> {
             && (at.epoch == then.epoch || is_invariant && self.dominators.dominates(at.block, then.block))
     }
 
+    /// Whether `inst` survives.
+    pub fn is_live(&self, inst: Inst) -> bool {
+        self.live(inst).is_some()
+    }
+
     fn live(&self, inst: Inst) -> Option<(Inst, Place)> {
         self.places[inst.index()].filter(|place| place.is_live).map(|place| (inst, place))
     }

@@ -6,7 +6,7 @@ use kernarg_abi::hidden::HiddenArg;
 use kernarg_ir::analysis::Uses;
 use kernarg_ir::{Body, CastOp, Const, Inst, Module, Op, Value};
 
-use self::cleaned_up::CleanedUp;
+pub(crate) use self::cleaned_up::CleanedUp;
 
 /// The intrinsic that returns the address of the hidden block.
 pub const IMPLICITARG_PTR: &str = "llvm.amdgcn.implicitarg.ptr";
