@@ -11,6 +11,7 @@ pub use self::pipeline::{Pass, Pipeline, PipelineError};
 use crate::facts::{FactsError, ModuleFacts, TargetOptions};
 use crate::input::{InputError, Source};
 use crate::passes::{attributor, lower, preload};
+use crate::uniformity;
 
 /// The flags of `opt` that decide what becomes of a module.
 #[derive(Clone, Debug)]
@@ -67,7 +68,10 @@ pub struct Outcome {
 pub fn run(source: &Source, options: &Options) -> Result<Outcome, OptError> {
     let mut outcome = Outcome { module: load(source, options)?, report: Vec::new() };
     let module = &mut outcome.module;
-    if options.passes.0.iter().all(|&pass| pass == Pass::Verify) {
+    let is_on_cpu = !uniformity::has_lanes(&module.triple);
+    if options.passes.0.iter().all(|&pass| pass == Pass::Verify || pass == Pass::PrintUniformity && is_on_cpu) {
+        let reports = options.passes.0.iter().filter(|&&pass| pass == Pass::PrintUniformity);
+        reports.for_each(|_| uniformity::append_report(&mut outcome.report, module, None));
         return Ok(outcome);
     }
     if module.triple.is_empty() {
@@ -80,6 +84,7 @@ pub fn run(source: &Source, options: &Options) -> Result<Outcome, OptError> {
             Pass::Attributor => attributor::run(module, &facts),
             Pass::Preload if options.preload => preload::run(module, &facts, options.preload_count),
             Pass::Lower => lower::run(module, &facts),
+            Pass::PrintUniformity => uniformity::append_report(&mut outcome.report, module, Some(&facts)),
             // The input was verified, and the passes keep it valid.
             Pass::Preload | Pass::Verify => {}
         }

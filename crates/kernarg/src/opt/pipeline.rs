@@ -11,6 +11,8 @@ pub enum Pass {
     Preload,
     /// `amdgpu-lower-kernel-arguments`.
     Lower,
+    /// `print<uniformity>`.
+    PrintUniformity,
     /// `verify`.
     Verify,
 }
@@ -26,6 +28,7 @@ const PASSES: &[(&str, Pass, Unit)] = &[
     ("amdgpu-attributor", Pass::Attributor, Unit::Module),
     ("amdgpu-preload-kernel-arguments", Pass::Preload, Unit::Module),
     ("amdgpu-lower-kernel-arguments", Pass::Lower, Unit::Function),
+    ("print<uniformity>", Pass::PrintUniformity, Unit::Function),
     ("verify", Pass::Verify, Unit::Function),
 ];
 

@@ -1,14 +1,12 @@
 //! The report of `print<uniformity>`, byte for byte as LLVM lays it out.
 
-use std::io::{self, Write};
-
 use kernarg_abi::target::Triple;
 use kernarg_ir::analysis::{Cycle, Cycles};
 use kernarg_ir::text::{FunctionPrinter, Printer};
 use kernarg_ir::{Block, Body, Entity, Global, Inst, Module, Value, parallel};
 
 use super::{Analysis, CycleFindings, Uniformity};
-use crate::facts::{FactsError, ModuleFacts, TargetOptions};
+use crate::facts::ModuleFacts;
 
 const DIVERGENT: &str = "  DIVERGENT: ";
 const UNIFORM: &str = "             ";
@@ -16,25 +14,14 @@ const UNIFORM: &str = "             ";
 /// About this many instructions are reported between two writes, so that the buffer stays in the cache.
 const INSTRUCTIONS_PER_PIECE: usize = 700;
 
-/// The one other architecture on which LLVM 22 knows lanes to diverge.
-const OTHER_GPUS: &str = "nvptx";
-
-/// A report that could not be made.
-#[derive(Debug, thiserror::Error)]
-pub enum ReportError {
-    /// The module's target is not one that can be analysed.
-    #[error(transparent)]
-    Target(#[from] FactsError),
-    /// The output did not take it.
-    #[error("cannot write the report: {0}")]
-    Output(#[from] io::Error),
+/// Whether LLVM 22 knows lanes to diverge on this target. On any other, and without one, it calls everything uniform.
+pub fn has_lanes(triple: &str) -> bool {
+    Triple::parse(triple).is_some() || triple.starts_with("nvptx")
 }
 
-/// Writes what `opt -passes='print<uniformity>'` does. As there, a module for a CPU or for no target is all uniform.
-pub fn write_report(module: &Module, output: &mut (dyn Write + Send)) -> Result<(), ReportError> {
-    let has_lanes = Triple::parse(&module.triple).is_some() || module.triple.starts_with(OTHER_GPUS);
-    let facts = has_lanes.then(|| ModuleFacts::new(module, &TargetOptions::default())).transpose()?;
-    let analysis = facts.as_ref().map(|facts| Analysis::new(module, facts));
+/// Appends what `opt -passes='print<uniformity>'` prints. `facts` is `None` for a target without lanes.
+pub fn append_report(report: &mut Vec<u8>, module: &Module, facts: Option<&ModuleFacts>) {
+    let analysis = facts.map(|facts| Analysis::new(module, facts));
     let printer = Printer::new(module);
 
     let definitions: Vec<(Global, &Body)> = module.bodies.iter(&module.globals).collect();
@@ -57,7 +44,7 @@ pub fn write_report(module: &Module, output: &mut (dyn Write + Send)) -> Result<
             }
         }
     };
-    Ok(parallel::write(pieces.collect(), module.bodies.inst_count(), output, print)?)
+    parallel::write(pieces.collect(), module.bodies.inst_count(), report, print).expect("a vector takes any text");
 }
 
 /// The part about one function in which something is divergent.
