@@ -1,6 +1,7 @@
 //! LLVM IR without LLVM: a typed model, with readers and writers for text and bitcode.
 
 pub mod analysis;
+pub mod bitcode;
 mod error;
 pub mod intrinsics;
 pub mod limits;

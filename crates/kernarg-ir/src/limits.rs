@@ -20,3 +20,9 @@ pub const MAX_ALIGNMENT: u64 = 1 << 32;
 
 /// The kinds of attachment in a module, besides LLVM's own.
 pub const MAX_METADATA_KINDS: usize = 10_000;
+
+/// The fields of an abbreviation in bitcode. Those that are literal take no bits, so the input does not bound them.
+pub const MAX_ABBREVIATION_FIELDS: u64 = 256;
+
+/// The lanes of a vector constant that must be listed one by one where the input has one value for all.
+pub const MAX_CONSTANT_LANES: u64 = 1 << 24;

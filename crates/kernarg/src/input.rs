@@ -3,8 +3,8 @@
 use std::fmt;
 use std::path::Path;
 
-use kernarg_ir::Module;
 use kernarg_ir::text::{self, ReadOptions};
+use kernarg_ir::{Module, bitcode};
 
 use crate::files::{self, Contents, FileError};
 
@@ -48,6 +48,11 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// Whether it is bitcode and not text. Its name plays no part.
+    pub fn is_bitcode(&self) -> bool {
+        bitcode::is_bitcode(self.bytes())
+    }
+
     /// Reads the module in its own dialect, and verifies it.
     pub fn load(&self) -> Result<Module, InputError> {
         self.read(None)
@@ -56,12 +61,13 @@ impl<'a> Source<'a> {
     /// Reads the module without verifying it. `triple` takes the place of its own.
     pub fn read(&self, triple: Option<&str>) -> Result<Module, InputError> {
         let options = ReadOptions { id: self.name.as_bytes(), triple };
-        text::parse(self.bytes(), &options).map_err(|error| self.locate(&error))
+        let read = if self.is_bitcode() { bitcode::read } else { text::parse };
+        read(self.bytes(), &options).map_err(|error| self.locate(&error))
     }
 
     /// An error about the module that was read from here, with its place.
     pub fn locate(&self, error: &kernarg_ir::Error) -> InputError {
-        let place = Some(Place::in_text(self.bytes(), error.position() as usize));
+        let place = (!self.is_bitcode()).then(|| Place::in_text(self.bytes(), error.position() as usize));
         InputError { name: self.name.clone(), message: error.message().to_owned(), place }
     }
 }

@@ -386,7 +386,7 @@ impl Body {
     }
 
     /// Lets `change` alter every reference to a metadata node.
-    pub(super) fn change_nodes(&mut self, change: impl Fn(&mut Node)) {
+    pub(crate) fn change_nodes(&mut self, change: impl Fn(&mut Node)) {
         self.insts.iter_mut().filter_map(|inst| inst.dbg.as_mut()).for_each(&change);
         self.attachments.iter_mut().for_each(|attachment| change(&mut attachment.node));
         for operand in &mut self.metadata {

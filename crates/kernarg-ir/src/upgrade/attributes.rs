@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 
+use crate::bitcode::{TARGET_MEMORY, Version};
 use crate::{
     Attr, AttrKind, AttrList, AttrSet, Captures, Entity, MemoryAccess, MemoryEffects, MemoryLocation, Module, Op,
     Tables,
@@ -10,8 +11,10 @@ use crate::{
 /// Respells the attributes of every function and call.
 pub(super) fn upgrade(module: &mut Module) {
     let tables = &module.tables;
+    let is_old_bitcode = Version::of_producer(module).is_some_and(|version| version < Version::REFERENCE);
     let lists = (0..tables.attr_list_count()).map(AttrList::new);
-    let respelled: HashMap<AttrList, AttrList> = lists.filter_map(|old| Some((old, respell(tables, old)?))).collect();
+    let respelled: HashMap<AttrList, AttrList> =
+        lists.filter_map(|old| Some((old, respell(tables, old, is_old_bitcode)?))).collect();
     if respelled.is_empty() {
         return;
     }
@@ -29,14 +32,22 @@ pub(super) fn upgrade(module: &mut Module) {
 }
 
 /// `list` in LLVM 22's spelling, if that is another.
-fn respell(tables: &Tables, list: AttrList) -> Option<AttrList> {
+fn respell(tables: &Tables, list: AttrList, is_old_bitcode: bool) -> Option<AttrList> {
     let old = &tables[list];
-    let function = with_memory_attribute(tables, old.function);
+    let function = if is_old_bitcode { without_target_memory(tables, old.function) } else { old.function };
+    let function = with_memory_attribute(tables, function);
     if function == old.function && !old.params.iter().any(|&set| tables.has_attr(set, AttrKind::NoCapture)) {
         return None;
     }
     let params: Vec<AttrSet> = old.params.iter().map(|&set| with_captures_attribute(tables, set)).collect();
     Some(tables.attr_list(function, old.result, &params))
+}
+
+/// LLVM takes the `memory` of older bitcode to leave alone the locations that it could not name yet.
+fn without_target_memory(tables: &Tables, set: AttrSet) -> AttrSet {
+    let Some(old) = tables.int_attr(set, AttrKind::Memory).map(MemoryEffects) else { return set };
+    let effects = TARGET_MEMORY.iter().fold(old, |effects, &target| effects.with(target, MemoryAccess::None));
+    tables.with_attrs(set, [Attr::Int(AttrKind::Memory, effects.0)])
 }
 
 /// `nocapture` becomes `captures(none)`.

@@ -9,6 +9,7 @@ mod explain;
 mod fix;
 mod llc;
 mod opt;
+mod output;
 mod preload;
 mod progress;
 

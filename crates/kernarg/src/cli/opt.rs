@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::bail;
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
 
 use super::SUCCESS;
-use crate::files::{self, STANDARD_STREAM};
+use super::output::{Form, write_module};
+use crate::files::STANDARD_STREAM;
 use crate::input::Source;
 use crate::opt::{self, Options, Pipeline};
 
@@ -25,7 +25,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, args_override_self = true)]
 pub struct Arguments {
-    /// The IR to read, or - for standard input
+    /// The IR to read, as text or bitcode, or - for standard input
     #[arg(default_value = STANDARD_STREAM)]
     input: PathBuf,
     /// The file to write, or - for standard output
@@ -34,6 +34,9 @@ pub struct Arguments {
     /// Write text, not bitcode
     #[arg(short = 'S')]
     text: bool,
+    /// Write bitcode even to a terminal
+    #[arg(short)]
+    force: bool,
     /// The passes, separated by commas: amdgpu-attributor, amdgpu-preload-kernel-arguments,
     /// amdgpu-lower-kernel-arguments, print<uniformity>, verify, module(...), function(...)
     #[arg(short, long, default_value = "", hide_default_value = true)]
@@ -88,9 +91,11 @@ pub fn flag_list() -> String {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<u8> {
-    if !arguments.text && !arguments.disable_output {
-        bail!("bitcode cannot be written yet; pass -S for text");
-    }
+    let form = match (arguments.text, arguments.force) {
+        (true, _) => Form::Text,
+        (false, false) => Form::Bitcode,
+        (false, true) => Form::BitcodeAnywhere,
+    };
     let options = Options {
         passes: arguments.passes,
         triple: arguments.mtriple,
@@ -103,7 +108,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<u8> {
     let outcome = opt::run(&Source::open(&arguments.input)?, &options)?;
     std::io::stderr().write_all(&outcome.report)?;
     if !arguments.disable_output {
-        files::write(&arguments.output, |output| kernarg_ir::text::print(&outcome.module, output))?;
+        write_module(&arguments.output, &outcome.module, form)?;
     }
     // The process is about to end, and freeing a large module piece by piece would only delay that.
     std::mem::forget(outcome);

@@ -8,7 +8,8 @@ use kernarg_abi::Target;
 use kernarg_abi::target::LlvmVersion;
 
 use super::SUCCESS;
-use crate::files::{self, STANDARD_STREAM};
+use super::output::{Form, write_module};
+use crate::files::STANDARD_STREAM;
 use crate::input::Source;
 use crate::preload::{self, Options};
 use crate::report::KernelPattern;
@@ -23,12 +24,16 @@ Examples:
 
 The launch interface never changes. `kernarg explain` says what a kernel would still load, and why.")]
 pub struct Arguments {
-    /// The IR to read, or - for standard input
+    /// The IR to read, as text or bitcode, or - for standard input
     input: PathBuf,
 
-    /// Where to write the IR, in the input's dialect; it may be the input
+    /// Where to write the IR, in the input's form and dialect; it may be the input
     #[arg(short, long, value_name = "OUT", default_value = STANDARD_STREAM)]
     output: PathBuf,
+
+    /// Write text, also if the input is bitcode
+    #[arg(short = 'S')]
+    text: bool,
 
     /// The major version of the LLVM that will compile the result [default: the one that wrote the input]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(i64::from(LlvmVersion::OLDEST.0)..))]
@@ -65,12 +70,12 @@ impl Common {
     }
 }
 
-pub fn run(Arguments { input, output, llvm, common }: &Arguments) -> anyhow::Result<u8> {
+pub fn run(Arguments { input, output, text, llvm, common }: &Arguments) -> anyhow::Result<u8> {
     let source = Source::open(input)?;
     let mut module = source.load()?;
     let outcome = preload::preload(&mut module, &common.options(llvm.map(LlvmVersion)))
         .with_context(|| source.name().to_owned())?;
-    files::write(output, |out| kernarg_ir::text::print(&module, out))?;
+    write_module(output, &module, if source.is_bitcode() && !text { Form::Bitcode } else { Form::Text })?;
     // The process is about to end, and freeing a large module piece by piece would only delay that.
     std::mem::forget(module);
     if !common.quiet {
