@@ -1,5 +1,6 @@
 //! Maintenance tasks, run as `cargo xtask TASK`. A module per task.
 
+mod bench;
 mod divergence;
 mod intrinsics;
 mod llvm;
@@ -13,6 +14,8 @@ use clap::Parser;
 /// Regenerates kernarg's tables by asking LLVM's tools, and runs the benchmarks
 #[derive(Parser)]
 enum Task {
+    /// Times kernarg beside LLVM's tools
+    Bench(bench::Options),
     /// Rewrites the table of divergent and always uniform intrinsics
     Divergence,
     /// Prints a module of seeded random kernels
@@ -27,6 +30,7 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Bench(options) => bench::run(&options),
         Task::Divergence => divergence::run(),
         Task::Generate(options) => Ok(io::stdout().write_all(xtask::generate::module(&options).as_bytes())?),
         Task::Intrinsics => intrinsics::run(),
