@@ -55,7 +55,9 @@ impl<'a> Source<'a> {
 
     /// Reads the module in its own dialect, and verifies it.
     pub fn load(&self) -> Result<Module, InputError> {
-        self.read(None)
+        let module = self.read(None)?;
+        kernarg_ir::verify(&module).map_err(|error| self.locate(&error))?;
+        Ok(module)
     }
 
     /// Reads the module without verifying it. `triple` takes the place of its own.

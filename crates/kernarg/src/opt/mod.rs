@@ -66,7 +66,7 @@ pub struct Outcome {
 
 /// Reads a module and runs passes on it.
 pub fn run(source: &Source, options: &Options) -> Result<Outcome, OptError> {
-    let mut outcome = Outcome { module: load(source, options)?, report: Vec::new() };
+    let mut outcome = load(source, options)?;
     let module = &mut outcome.module;
     let is_on_cpu = !uniformity::has_lanes(&module.triple);
     if options.passes.0.iter().all(|&pass| pass == Pass::Verify || pass == Pass::PrintUniformity && is_on_cpu) {
@@ -93,14 +93,18 @@ pub fn run(source: &Source, options: &Options) -> Result<Outcome, OptError> {
 }
 
 /// The module as `opt` has it before its first pass.
-fn load(source: &Source, options: &Options) -> Result<Module, OptError> {
+fn load(source: &Source, options: &Options) -> Result<Outcome, OptError> {
     let triple = options.triple.as_deref().filter(|triple| !triple.is_empty()).map(target_flags::normalized_triple);
     let mut module = source.read(triple.as_deref())?;
+    let warning = kernarg_ir::upgrade(&mut module).map_err(|error| source.locate(&error))?;
+    let verify = if options.verify { kernarg_ir::verify } else { kernarg_ir::verify_essentials };
+    verify(&module).map_err(|error| source.locate(&error))?;
     let (cpu, features) = cpu_and_features(options, &module.triple)?;
     if cpu.is_some() || !features.is_empty() {
         target_flags::apply(&mut module, cpu.as_deref(), &features);
     }
-    Ok(module)
+    let report = warning.map(|warning| format!("warning: {}\n", source.locate(&warning))).unwrap_or_default();
+    Ok(Outcome { module, report: report.into_bytes() })
 }
 
 /// `-mcpu` and `-mattr`. For an AMD GPU the processor must exist, and the settings of a target id become features.

@@ -9,3 +9,4 @@ mod baseline;
 mod check;
 mod containers;
 mod fix;
+mod verify;

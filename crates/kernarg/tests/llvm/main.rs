@@ -8,3 +8,4 @@ pub mod tools;
 
 mod binaries;
 mod machine_code;
+mod upgrade;

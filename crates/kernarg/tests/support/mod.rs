@@ -5,6 +5,8 @@ pub mod binary;
 
 pub mod programs;
 
+pub mod invalid;
+
 use std::ffi::OsStr;
 use std::io::{Seek, Write};
 use std::process::Command;
