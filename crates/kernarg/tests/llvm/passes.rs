@@ -170,8 +170,11 @@ fn definition(rng: &mut Rng, index: usize) -> String {
         let [callee, other] = [(); 2].map(|()| format!("@f{}", rng.usize(..FUNCTIONS)));
         let statement = match rng.u8(..20) {
             0..7 => format!("call void {callee}(ptr addrspace(4) %p, i1 %c)"),
-            7 => format!("$ = select i1 %c, ptr {callee}, ptr {other}\ncall void $(ptr addrspace(4) null, i1 %c)"),
-            8..11 => format!(
+            // Elsewhere LLVM may find the call dead, and then deletes its targets too.
+            7 if is_kernel => {
+                format!("$ = select i1 %c, ptr {callee}, ptr {other}\ncall void $(ptr addrspace(4) null, i1 %c)")
+            }
+            7..11 => format!(
                 "$ = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()\n\
                  $.at = getelementptr i64, ptr addrspace(4) $, i64 {}\ncall void {callee}(ptr addrspace(4) $.at, i1 %c)",
                 rng.u8(8..15)

@@ -64,10 +64,9 @@ impl<'a> CleanedUp<'a> {
                 let repeats = rest.iter().take_while(|(_, place)| self.dominators.dominates(leader.block, place.block));
                 let merged;
                 (merged, rest) = rest.split_at(repeats.count());
-                let users =
-                    || merged.iter().flat_map(|&(pointer, _)| self.users(pointer)).filter(|user| !self.is_step(user.0));
-                let Some(last) = users().max_by_key(|(_, place)| place.order) else { continue };
-                let found = users().filter(|&user| offset == 0 || self.is_merged(user, last));
+                let Some(head) = self.first_user(merged) else { continue };
+                let users = merged.iter().flat_map(|&(pointer, _)| self.final_users(pointer));
+                let found = users.filter(|&user| offset == 0 || self.is_merged(user, head));
                 loads.extend(found.map(|(load, _)| (load, offset)));
             }
         }
@@ -88,15 +87,30 @@ impl<'a> CleanedUp<'a> {
         pointers
     }
 
+    /// The head of the use list once `pointers` are one. Replacing a value puts its uses first, in reverse, and that
+    /// happens once to a chained GEP and once to a repeated one.
+    fn first_user(&self, pointers: &[(Inst, Place)]) -> Option<(Inst, Place)> {
+        pointers.iter().enumerate().rev().find_map(|(index, &(pointer, _))| {
+            let is_chained = self.body.operands(pointer)[0].as_inst().is_some_and(|base| self.is_step(base));
+            let mut users = self.final_users(pointer);
+            if is_chained == (index > 0) { users.next() } else { users.last() }
+        })
+    }
+
+    fn final_users(&self, pointer: Inst) -> impl Iterator<Item = (Inst, Place)> {
+        self.users(pointer).filter(|&(user, _)| !self.is_step(user))
+    }
+
     fn is_step(&self, inst: Inst) -> bool {
         let has_constant_indices = || self.body.operands(inst)[1..].iter().all(|index| index.as_const().is_some());
         matches!(self.body[inst].op, Op::GetElementPtr(_)) && has_constant_indices()
     }
 
     /// Whether two users of one address become one instruction.
-    fn is_merged(&self, (early, at): (Inst, Place), (late, then): (Inst, Place)) -> bool {
+    fn is_merged(&self, one: (Inst, Place), other: (Inst, Place)) -> bool {
+        let ((early, at), (late, then)) = if one.1.order <= other.1.order { (one, other) } else { (other, one) };
         let is_invariant = self.body.attachment(early, MdKind::INVARIANT_LOAD).is_some();
-        matches!(self.body[late].op, Op::Load(access) if access.is_simple())
+        [early, late].iter().all(|&inst| matches!(self.body[inst].op, Op::Load(access) if access.is_simple()))
             && self.body[early].ty == self.body[late].ty
             && (at.epoch == then.epoch || is_invariant && self.dominators.dominates(at.block, then.block))
     }
