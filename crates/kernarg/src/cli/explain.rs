@@ -18,6 +18,7 @@ Examples:
   kernarg explain kernels.ll
   kernarg explain kernels.bc --preload-count 16 --kernel 'softmax*'
   kernarg explain triton.ll --mcpu gfx942 --json
+  kernarg explain kernels.ll --why-divergent %sum --kernel softmax
 
 For IR it predicts what llc will do, without running it.")]
 pub struct Arguments {
@@ -39,6 +40,10 @@ pub struct Arguments {
     /// Show only the summary
     #[arg(long)]
     summary: bool,
+
+    /// Trace this value, or the branch that ends this block, back to where its divergence starts
+    #[arg(long, value_name = "%NAME", conflicts_with_all = ["all", "summary"])]
+    why_divergent: Option<String>,
 }
 
 /// What the inputs have yielded so far.
@@ -51,6 +56,9 @@ struct Found {
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let options = arguments.llc.options();
+    if let Some(value) = &arguments.why_divergent {
+        return super::why_divergent::run(&arguments.files, &options, value, arguments.json);
+    }
     let (mut found, mut status) = (Found::default(), SUCCESS);
     for path in &arguments.files {
         if let Err(error) = explain_ir(path, &options, &mut found) {

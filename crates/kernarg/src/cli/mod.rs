@@ -12,6 +12,7 @@ mod opt;
 mod output;
 mod preload;
 mod progress;
+mod why_divergent;
 
 use std::ffi::OsString;
 use std::io::{self, Write};

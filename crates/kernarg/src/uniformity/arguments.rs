@@ -11,9 +11,13 @@ pub fn is_sgpr_parameter(module: &Module, function: Global, index: usize) -> boo
 
 /// Whether `call` passes its argument `index` in an SGPR. The attributes of a direct callee count with the call's.
 pub fn is_sgpr_argument(module: &Module, call: &CallView<'_>, index: usize) -> bool {
+    is_passed_in_sgpr(&module.tables, call.call.conv, &attribute_lists(module, call), index)
+}
+
+/// The attributes that hold for a call: its own, and those of a callee that it calls directly with the right type.
+pub(super) fn attribute_lists(module: &Module, call: &CallView<'_>) -> [AttrList; 2] {
     let callee = call.callee_global(&module.tables).filter(|&it| module.globals[it].value_type == call.call.signature);
-    let declared = callee.map_or(AttrList::EMPTY, |callee| module.attrs_of(callee));
-    is_passed_in_sgpr(&module.tables, call.call.conv, &[call.call.attrs, declared], index)
+    [call.call.attrs, callee.map_or(AttrList::EMPTY, |callee| module.attrs_of(callee))]
 }
 
 fn is_passed_in_sgpr(tables: &Tables, conv: CallingConv, lists: &[AttrList], index: usize) -> bool {

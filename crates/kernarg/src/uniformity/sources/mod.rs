@@ -8,13 +8,14 @@ mod table;
 use kernarg_abi::Target;
 use kernarg_abi::target::Features;
 use kernarg_ir::{
-    BinaryOp, Body, CallKind, CallView, CastOp, ConstKind, Entity, InlineAsm, Inst, MetadataOperand, Module, Op, Type,
-    Value,
+    AttrKind, BinaryOp, Body, CallKind, CallView, CastOp, ConstKind, Entity, InlineAsm, Inst, MetadataOperand, Module,
+    Op, Type, Value,
 };
 
 pub(super) use self::intrinsics::Callee;
 pub(super) use self::launch::Launch;
 use super::Source;
+use super::arguments::attribute_lists;
 use crate::facts::AddressSpace;
 
 /// How an instruction's uniformity comes about.
@@ -82,6 +83,20 @@ impl Rules<'_> {
     }
 
     fn of_call(&self, call: &CallView<'_>, result: Type) -> Rule {
+        match self.of_callee(call, result) {
+            // LLVM 22 goes further than its manual, and calls this uniform even when an operand is divergent.
+            Rule::Divergent(_) if self.is_declared_no_source(call) => Rule::Operands,
+            rule => rule,
+        }
+    }
+
+    fn is_declared_no_source(&self, call: &CallView<'_>) -> bool {
+        let tables = &self.module.tables;
+        let lists = attribute_lists(self.module, call);
+        lists.iter().any(|&list| tables.has_attr(tables[list].function, AttrKind::NoDivergenceSource))
+    }
+
+    fn of_callee(&self, call: &CallView<'_>, result: Type) -> Rule {
         if call.call.kind == CallKind::Invoke {
             return Rule::Divergent(Source::Call);
         }
