@@ -186,7 +186,18 @@ impl Tables {
         if self.is_undefined(mask) {
             return Some(self.const_poison(ty));
         }
-        let TypeData::Vector { len, element, .. } = self[self[first].ty] else { return None };
+        let TypeData::Vector { len, element, scalable } = self[self[first].ty] else { return None };
+        // This is how LLVM spells a scalable `splat`.
+        if let ConstKind::Expr(insert) = &self[first].kind
+            && let (Op::InsertElement, &[vector, lane, index]) = (insert.op, &*insert.operands)
+            && scalable
+            && self.is_number(lane)
+            && self.is_undefined(vector)
+            && self.is_zero(index)
+            && self.is_zero(mask)
+        {
+            return Some(self.const_splat(ty, lane));
+        }
         self.map_lanes(ty, |lane| match self.bits_of(self.member_of(mask, lane)?) {
             None => Some(self.constant(element, ConstKind::Undef)),
             Some(source) if source < len.into() => self.member_of(first, source),

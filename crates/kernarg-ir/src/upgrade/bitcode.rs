@@ -1,5 +1,6 @@
 //! The upgrades that LLVM applies to bitcode but not to text.
 
+use super::{constant_expressions, host_layouts};
 use crate::verify::fits_type;
 use crate::{Attr, AttrKind, AttrSet, DataLayout, Entity, Error, Global, Inst, Module, Op, Result, Tables, intrinsics};
 
@@ -11,8 +12,12 @@ const UNSAFE_ATOMIC_KINDS: [&str; 3] =
     ["amdgpu.no.fine.grained.host.memory", "amdgpu.no.remote.memory.access", "amdgpu.ignore.denormal.mode"];
 
 pub(super) fn upgrade(module: &mut Module) -> Result<()> {
-    if !module.layout_text.is_empty() && DataLayout::text_for_triple(&module.triple).is_some() {
-        module.layout_text = complete_layout(&module.layout_text, !module.triple.starts_with("r600"));
+    constant_expressions::expand(module)?;
+    if !module.layout_text.is_empty() {
+        module.layout_text = match DataLayout::text_for_triple(&module.triple) {
+            Some(_) => complete_layout(&module.layout_text, !module.triple.starts_with("r600")),
+            None => host_layouts::complete(&module.layout_text, &module.triple),
+        };
         module.layout = DataLayout::parse(&module.layout_text).map_err(|message| Error::new(0, message))?;
     }
     let mut sets = (0..module.tables.attr_set_count()).map(AttrSet::new);

@@ -5,7 +5,9 @@
 
 mod attributes;
 mod bitcode;
+mod constant_expressions;
 mod debug_info;
+mod host_layouts;
 mod intrinsics;
 mod metadata;
 
