@@ -19,16 +19,17 @@ impl ValueType {
     /// Whether LLVM's pieces hold the lanes where memory has them. Memory packs lanes bit by bit, while a piece gives
     /// each a whole number of bytes that is a power of two.
     pub fn survives_legalisation(self) -> bool {
-        self.lanes == 1 || self.bits >= 8 && self.bits.is_power_of_two() || self.bits.is_multiple_of(WIDEST_SCALAR_BITS)
+        self.lanes == 1 || self.bits >= 8 && self.bits.is_power_of_two()
     }
 
     pub(super) fn pieces(self) -> Pieces {
         let lanes = u64::from(self.lanes);
         if self.bits > WIDEST_SCALAR_BITS {
-            return Pieces { count: lanes * u64::from(self.bits.div_ceil(WIDEST_SCALAR_BITS)), size: 8 };
+            let bits = if lanes == 1 { self.bits } else { self.bits.next_power_of_two() };
+            return Pieces { count: lanes * u64::from(bits.div_ceil(WIDEST_SCALAR_BITS)), size: 8 };
         }
         // A width that has no machine type is promoted to a register's, and no register is narrower than 16 bits.
-        let is_machine_type = self.bits.is_power_of_two();
+        let is_machine_type = self.bits == 1 || self.bits >= 8 && self.bits.is_power_of_two();
         let lane_size = u64::from(self.bits.div_ceil(8).next_power_of_two());
         let promoted_size = if is_machine_type { lane_size } else { lane_size.max(2) };
         let (most_lanes, most_bits) = WIDEST_VECTOR;

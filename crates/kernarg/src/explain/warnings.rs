@@ -76,6 +76,17 @@ pub(super) fn warning(hazard: Hazard, kernel: &Kernel, target: &Target, subject:
     Warning { code: hazard.code(), message, remedy }
 }
 
+/// The warning for hidden parameters that fit only as long as the dispatch pointer stays waived.
+pub(super) fn budget_may_shrink() -> Warning {
+    Warning {
+        code: "budget-may-shrink",
+        message: "If `llc` moves an alloca to LDS it takes two SGPRs for the dispatch pointer, and then stops with an \
+                  error because a hidden parameter no longer fits."
+            .into(),
+        remedy: "Run `kernarg preload` on the original IR, or leave the preload pass to `llc`.".into(),
+    }
+}
+
 /// How the kernel with the attributes `attrs` divides a unified register file.
 pub(super) fn agprs(tables: &Tables, attrs: AttrSet, target: &Target) -> Option<Agprs> {
     if !target.has(Features::UNIFIED_REGISTER_FILE) {

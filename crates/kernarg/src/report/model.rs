@@ -119,8 +119,10 @@ pub struct EntryRegister {
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Arg {
-    /// Its name, if the input has one.
+    /// The metadata's `.name`.
     pub name: Option<String>,
+    /// Its name in the debug info.
+    pub source_name: Option<String>,
     /// Its type, in the source language if that is known, and otherwise in IR.
     #[serde(rename = "type")]
     pub type_name: Option<String>,
@@ -291,7 +293,9 @@ impl Kernel {
     pub fn arg_label(&self, index: usize) -> Cow<'_, str> {
         match &self.args[index] {
             Arg { kind: ValueKind::Hidden(hidden), .. } => hidden.kind().trim_start_matches("hidden_").into(),
-            Arg { name: Some(name), .. } => name.into(),
+            Arg { source_name: Some(name), .. } => name.into(),
+            // Clang's suffix for a pointer that it moved to the global address space.
+            Arg { name: Some(name), .. } => name.strip_suffix(".coerce").unwrap_or(name).into(),
             _ => format!("arg{index}").into(),
         }
     }
@@ -317,6 +321,7 @@ impl Arg {
         };
         Self {
             name: arg.name.as_deref().map(str::to_owned),
+            source_name: None,
             type_name: arg.type_name.as_deref().map(str::to_owned),
             offset: arg.offset,
             size: arg.size,

@@ -122,9 +122,7 @@ fn abbreviate(kernel: &Kernel, args: &[usize]) -> Option<String> {
         let ((group, _), (last_group, axis)) = (first_label.split_once('.')?, last_label.split_once('.')?);
         Some(if group == last_group { first_label.clone() + axis } else { format!("{first_label}+") })
     } else {
-        kernel.args[first]
-            .name
-            .is_none()
+        (kernel.args[first].name.is_none() && kernel.args[first].source_name.is_none())
             .then(|| if first == last { format!("#{first}") } else { format!("#{first}-{last}") })
     }
 }

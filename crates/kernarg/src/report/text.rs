@@ -119,10 +119,12 @@ impl Page<'_> {
     fn heading(&mut self, kernel: &Kernel) {
         let palette = self.palette;
         self.line(palette.heading, &clip(kernel.display_name(), TITLE_LENGTH));
-        let symbol = kernel.demangled.is_some().then(|| clip(&kernel.name, PAGE_WIDTH / 2));
+        if kernel.demangled.is_some() {
+            self.line(palette.quiet, &format!("  {}", clip(&kernel.name, PAGE_WIDTH - 2)));
+        }
         let llvm = kernel.llvm.map(|llvm| format!("LLVM {llvm}"));
         let version = format!("code object v{}", kernel.code_object_version);
-        let facts = [symbol, kernel.location.clone(), Some(kernel.target.clone()), Some(version), llvm];
+        let facts = [Some(kernel.target.clone()), Some(version), llvm, kernel.location.clone()];
         self.line(palette.quiet, &format!("  {}", facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")));
 
         let loaded = kernel.args.iter().filter(|arg| arg.is_loaded()).count();
@@ -171,7 +173,7 @@ impl Page<'_> {
             let (arg, end) = (&run[0], run[run.len() - 1].end());
             let (name, type_name) = match run.len() {
                 1 => (kernel.arg_label(index), arg.type_name.as_deref().or(arg.is_hidden().then_some("hidden"))),
-                count => (format!("{count} others").into(), Some("hidden")),
+                count => (format!("{count} more").into(), Some("hidden")),
             };
             let (style, place) = self.place(arg);
             let (name, type_name) =

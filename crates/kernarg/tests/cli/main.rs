@@ -1,5 +1,7 @@
 //! Tests of the `kernarg` command that need nothing but Rust. A module per subject.
 
+mod abi;
+mod explain;
 mod lanes;
 mod passes;
 #[path = "../support/mod.rs"]

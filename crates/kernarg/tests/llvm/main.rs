@@ -1,5 +1,7 @@
 //! Tests against LLVM's own tools, which fail without them. A module per subject.
 
+mod entry_abi;
+mod interface;
 mod passes;
 mod preload;
 #[path = "../support/mod.rs"]
