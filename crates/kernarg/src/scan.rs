@@ -10,13 +10,14 @@ use kernarg_object::container::{self, Member, Place};
 use rayon::prelude::*;
 
 use crate::files;
+use crate::report::printable;
 
 /// Fewer files than this are not worth starting threads for. A large one starts its own.
 const PARALLEL_FILES: usize = 16;
 
 /// Something that could not be read. The scan goes on without it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{location}: {cause}")]
+#[error("{}: {}", printable(location), printable(cause))]
 pub struct ScanError {
     /// The file, and the member if the fault is in one.
     pub location: String,

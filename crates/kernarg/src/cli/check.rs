@@ -45,7 +45,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let baseline = arguments.baseline.as_deref().map(read_baseline).transpose()?;
     if let Some(path) = &arguments.save_baseline {
-        ensure_replaceable(path)?;
+        super::ensure_not_binary(path, "--save-baseline")?;
     }
     let report = progress::show(|progress| {
         let options =
@@ -76,11 +76,4 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
 
 fn read_baseline(path: &Path) -> anyhow::Result<Baseline> {
     Baseline::parse(&files::read(path)?).with_context(|| format!("cannot use the baseline {}", path.display()))
-}
-
-/// `--save-baseline lib/*.so` must not overwrite the first library.
-fn ensure_replaceable(path: &Path) -> anyhow::Result<()> {
-    let is_binary = path.is_file() && kernarg_object::container::is_binary(&files::read(path)?);
-    ensure!(!is_binary, "{} is a binary; --save-baseline takes the name of the file to write", path.display());
-    Ok(())
 }

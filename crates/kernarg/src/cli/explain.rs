@@ -1,15 +1,13 @@
 //! `kernarg explain`.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-
-use anyhow::Context;
+use std::path::PathBuf;
 
 use super::llc::LlcArguments;
-use super::{FAILURE, SUCCESS};
-use crate::explain::{self, Options};
-use crate::input::Source;
-use crate::report::{Detail, Kernel, NothingToReport, Palette, Report};
+use super::{FAILURE, SUCCESS, progress};
+use crate::report::{Detail, Palette, Report, listed};
+use crate::scan::Source;
+use crate::{explain, files};
 
 /// Show which arguments of each kernel arrive in SGPRs, and why the others do not
 #[derive(clap::Args)]
@@ -19,10 +17,12 @@ Examples:
   kernarg explain kernels.bc --preload-count 16 --kernel 'softmax*'
   kernarg explain triton.ll --mcpu gfx942 --json
   kernarg explain kernels.ll --why-divergent %sum --kernel softmax
+  kernarg explain libops.so --mcpu gfx942 --kernel gemm
+  kernarg explain ops.whl --html ops.html
 
-For IR it predicts what llc will do, without running it.")]
+For IR it predicts what llc will do, without running it. For binaries it reads the machine code.")]
 pub struct Arguments {
-    /// LLVM IR, as text or bitcode; - for standard input
+    /// LLVM IR as text or bitcode, a binary or wheel, or a folder of binaries; - for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
@@ -33,6 +33,10 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
 
+    /// Also write the report to FILE, as a web page that needs nothing else
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
     /// Show every kernel, however many there are
     #[arg(long, conflicts_with = "summary")]
     all: bool,
@@ -42,16 +46,8 @@ pub struct Arguments {
     summary: bool,
 
     /// Trace this value, or the branch that ends this block, back to where its divergence starts
-    #[arg(long, value_name = "%NAME", conflicts_with_all = ["all", "summary"])]
+    #[arg(long, value_name = "%NAME", conflicts_with_all = ["all", "summary", "html"])]
     why_divergent: Option<String>,
-}
-
-/// What the inputs have yielded so far.
-#[derive(Default)]
-struct Found {
-    kernels: Vec<Kernel>,
-    /// The symbols of the kernels in inputs where none was selected.
-    passed_over: Vec<String>,
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
@@ -59,53 +55,46 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     if let Some(value) = &arguments.why_divergent {
         return super::why_divergent::run(&arguments.files, &options, value, arguments.json);
     }
-    let (mut found, mut status) = (Found::default(), SUCCESS);
-    for path in &arguments.files {
-        if let Err(error) = explain_ir(path, &options, &mut found) {
-            super::report(&error);
-            status = FAILURE;
-        }
+    if let Some(path) = &arguments.html {
+        super::ensure_not_binary(path, "--html")?;
     }
-    match found.kernels.is_empty() {
-        true if status == FAILURE => return Ok(FAILURE),
-        true => return Err(NothingToReport::new(options.kernel.as_ref(), found.passed_over).into()),
-        false => {}
+    let mut explained = progress::show(|progress| explain::inputs(Source::Paths(&arguments.files), &options, progress));
+    let status = if explained.faults.is_empty() { SUCCESS } else { FAILURE };
+    explained.faults.drain(..).for_each(|fault| super::report(&fault.into()));
+    explained.notes.iter().try_for_each(|note| writeln!(anstream::stderr(), "note: {note}"))?;
+    if explained.kernels.is_empty() && status == FAILURE {
+        return Ok(FAILURE);
     }
-
-    let report = Report::new(found.kernels);
-    if arguments.json {
-        report.write_json(&mut io::stdout().lock())?;
-    } else {
-        report.write_text(&mut anstream::stdout().lock(), arguments.detail(), &Palette::colored())?;
-    }
+    let report = explained.into_report(&options)?;
+    arguments.print(&report)?;
     Ok(status)
 }
 
 impl Arguments {
+    fn print(&self, report: &Report) -> anyhow::Result<()> {
+        if let Some(path) = &self.html {
+            files::write(path, |out| report.write_html(out, &self.title()))?;
+            if path == files::STANDARD_STREAM {
+                return Ok(());
+            }
+        }
+        match self.json {
+            true => report.write_json(&mut io::stdout().lock())?,
+            false => report.write_text(&mut anstream::stdout().lock(), self.detail(), &Palette::colored())?,
+        }
+        Ok(())
+    }
+
     fn detail(&self) -> Detail {
-        match (self.all, self.summary) {
+        match (self.all, self.summary || self.html.is_some()) {
             (true, _) => Detail::All,
             (_, true) => Detail::Summary,
             _ => Detail::Auto,
         }
     }
-}
 
-fn explain_ir(path: &Path, options: &Options, found: &mut Found) -> anyhow::Result<()> {
-    let source = Source::open(path)?;
-    let module = source.load()?;
-    let kernels = explain::module(&module, options).with_context(|| source.name().to_owned())?;
-    if kernels.is_empty() {
-        found.passed_over.extend(explain::kernel_names(&module));
+    fn title(&self) -> String {
+        let name = |path: &PathBuf| path.file_name().unwrap_or(path.as_os_str()).display().to_string();
+        listed(self.files.iter().map(name).collect())
     }
-    let is_other =
-        |kernel: &&Kernel| options.cpu.is_some_and(|cpu| kernel.target.split(':').next() != Some(cpu.processor.name));
-    if let Some(kernel) = kernels.iter().find(is_other) {
-        let (name, target) = (source.name(), &kernel.target);
-        writeln!(anstream::stderr(), "note: {name} names its own processor, {target}; as with llc, that beats --mcpu")?;
-    }
-    found
-        .kernels
-        .extend(kernels.into_iter().map(|kernel| Kernel { location: Some(source.name().to_owned()), ..kernel }));
-    Ok(())
 }

@@ -8,7 +8,7 @@ use crate::report::KernelPattern;
 
 #[derive(clap::Args)]
 pub struct LlcArguments {
-    /// The processor or target id, such as gfx942, for kernels that name none
+    /// The processor or target id, such as gfx942, for kernels that name none; in binaries, the one to show
     #[arg(long, value_name = "CPU", value_parser = Target::from_shipped_id)]
     pub mcpu: Option<Target>,
 

@@ -16,6 +16,7 @@ mod why_divergent;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::Path;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
@@ -83,6 +84,13 @@ fn parse(mut arguments: impl Iterator<Item = OsString>) -> Cli {
         }
         error.exit()
     })
+}
+
+/// Refuses to write a report over a binary, as `--html lib/*.so` would.
+fn ensure_not_binary(path: &Path, option: &str) -> anyhow::Result<()> {
+    let is_binary = path.is_file() && kernarg_object::container::is_binary(&crate::files::read(path)?);
+    anyhow::ensure!(!is_binary, "{} is a binary; {option} takes the name of the file to write", path.display());
+    Ok(())
 }
 
 /// Prints an error and its causes on standard error.

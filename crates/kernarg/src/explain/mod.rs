@@ -1,6 +1,7 @@
 //! Says what `llc` will do with the arguments of each kernel in a module, without running it.
 
 mod arguments;
+mod inputs;
 mod needs;
 mod order;
 mod prediction;
@@ -14,6 +15,7 @@ use kernarg_abi::hidden::HiddenArg;
 use kernarg_abi::{ImplicitInputs, KernelAbi, KernelFacts, metadata};
 use kernarg_ir::{Body, Module, Op};
 
+pub use inputs::{Explained, InputFault, inputs};
 pub use prediction::{ExplainError, Options, Prediction, Predictions};
 use usage::Usage;
 

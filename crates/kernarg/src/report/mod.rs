@@ -21,7 +21,7 @@ pub use model::{
 };
 pub use names::{KernelPattern, NothingToReport, demangle, printable};
 pub use style::Palette;
-pub(crate) use style::counted;
+pub(crate) use style::{counted, listed};
 pub use summary::{CauseCount, Summary};
 pub use text::{Detail, MANY_KERNELS};
 

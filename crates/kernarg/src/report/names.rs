@@ -89,6 +89,17 @@ pub enum NothingToReport {
         /// Some of the kernels' names, as a list.
         names: String,
     },
+    /// `--mcpu` selects none of a binary's targets.
+    #[error("there is no code for {wanted}; pass one of {targets} to --mcpu")]
+    NoSuchTarget {
+        /// The target that was asked for.
+        wanted: String,
+        /// Those that are there, as a list.
+        targets: String,
+    },
+    /// The code objects have no descriptors.
+    #[error("this code is not for HSA, so nothing in it describes a kernel; pass the IR, or try `kernarg check`")]
+    OutsideHsa,
 }
 
 impl NothingToReport {

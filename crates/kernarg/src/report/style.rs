@@ -80,7 +80,7 @@ pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
 }
 
 /// "a", "a and b" or "a, b and c"; a long list ends in "and 5 more".
-pub(super) fn listed(mut items: Vec<String>) -> String {
+pub(crate) fn listed(mut items: Vec<String>) -> String {
     const MOST_NAMED: usize = 6;
     if items.len() > MOST_NAMED {
         let rest = items.split_off(MOST_NAMED - 1).len();

@@ -10,5 +10,6 @@ pub mod support;
 mod baseline;
 mod check;
 mod containers;
+mod explain_binaries;
 mod fix;
 mod verify;

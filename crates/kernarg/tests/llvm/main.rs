@@ -9,5 +9,6 @@ pub mod support;
 pub mod tools;
 
 mod binaries;
+mod html;
 mod machine_code;
 mod upgrade;
