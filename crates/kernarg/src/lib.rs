@@ -9,6 +9,7 @@ pub mod files;
 pub mod fix;
 pub mod input;
 pub mod interface;
+pub mod launcher;
 pub mod opt;
 pub mod passes;
 pub mod preload;

@@ -3,8 +3,10 @@
 //! It is part of the library so that the Python package can ship the same command.
 
 mod abi;
+mod cc;
 mod check;
 mod compile;
+mod completions;
 mod explain;
 mod fix;
 mod llc;
@@ -26,9 +28,18 @@ const SUCCESS: u8 = 0;
 /// The exit status for bad input, a failed check or a failed tool. clap uses 2 for a bad command line.
 const FAILURE: u8 = 1;
 
+const EXAMPLES: &str = "\
+Examples:
+  kernarg preload kernels.ll -o preloaded.ll
+  kernarg cc hipcc -O3 --offload-arch=gfx942 -c kernels.hip
+  kernarg explain libkernels.so
+  kernarg check dist/kernels.whl
+
+Exit status: 0 on success, 1 for bad input or a failed check, 2 for a bad command line; `cc` passes on the compiler's.";
+
 /// The toolchain for AMD GPU kernel arguments
 #[derive(Parser)]
-#[command(name = "kernarg", version)]
+#[command(name = "kernarg", version, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -38,11 +49,13 @@ struct Cli {
 enum Command {
     Preload(preload::Arguments),
     Compile(compile::Arguments),
+    Cc(cc::Arguments),
     Explain(explain::Arguments),
     Abi(abi::Arguments),
     Check(check::Arguments),
     Fix(fix::Arguments),
     Opt(opt::Arguments),
+    Completions(completions::Arguments),
 }
 
 impl Command {
@@ -50,11 +63,13 @@ impl Command {
         match self {
             Self::Preload(arguments) => preload::run(&arguments),
             Self::Compile(arguments) => compile::run(arguments),
+            Self::Cc(arguments) => cc::run(&arguments),
             Self::Explain(arguments) => explain::run(&arguments),
             Self::Abi(arguments) => abi::run(&arguments),
             Self::Check(arguments) => check::run(&arguments),
             Self::Fix(arguments) => fix::run(&arguments),
             Self::Opt(arguments) => opt::run(arguments),
+            Self::Completions(arguments) => completions::run(&arguments),
         }
     }
 }

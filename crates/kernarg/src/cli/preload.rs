@@ -66,7 +66,7 @@ pub struct Common {
 impl Common {
     pub fn options(&self, llvm: Option<LlvmVersion>) -> Options {
         let kernels = self.kernel.iter().map(|pattern| KernelPattern::new(pattern)).collect();
-        Options { cpu: self.mcpu, llvm, kernels, max_dwords: self.max_dwords }
+        Options { cpu: self.mcpu, llvm, kernels, max_dwords: self.max_dwords, ..Options::default() }
     }
 }
 

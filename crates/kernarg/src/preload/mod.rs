@@ -59,6 +59,8 @@ pub struct Options {
     pub kernels: Vec<KernelPattern>,
     /// The most dwords to preload in a kernel. One that preloads more already keeps them.
     pub max_dwords: Option<u32>,
+    /// Whether a linker will optimise the result again, together with other modules, as it does with `-fgpu-rdc`.
+    pub is_before_link: bool,
 }
 
 /// A module that cannot be worked on. It is left as it was.
@@ -101,6 +103,7 @@ fn plan(module: &Module, options: &Options) -> Result<(ModuleFacts, Outcome, Vec
         finder: Finder::new(module, facts.layout(module)),
         llvm,
         most_dwords: options.max_dwords.unwrap_or(u32::MAX),
+        is_before_link: options.is_before_link,
         graph: &graph,
     };
     let plans = module.bodies.map(&module.globals, |function, body| {

@@ -48,6 +48,7 @@ pub struct Planner<'a> {
     /// The LLVM that will compile the module, if it is known.
     pub llvm: Option<LlvmVersion>,
     pub most_dwords: u32,
+    pub is_before_link: bool,
     pub graph: &'a CallGraph,
 }
 
@@ -70,6 +71,7 @@ impl Planner<'_> {
         let roles = self.roles(kernel, body, &reads);
         let facts = without_idle_inputs(&original, needed);
         let refusal = self.refusal(kernel, &facts);
+        let is_unsettled = self.is_before_link && self.may_change_in_link(kernel, &facts);
         let constraints = Constraints {
             facts: &facts,
             segment: &abi.layout,
@@ -78,7 +80,8 @@ impl Planner<'_> {
             has_new_llvm: self
                 .llvm
                 .is_some_and(|llvm| llvm.has_hidden_parameters() && llvm.reads_preloaded_aggregates()),
-            may_regain_dispatch_ptr: self.may_have_allocas(body),
+            may_regain_dispatch_ptr: is_unsettled || self.may_have_allocas(body),
+            is_unsettled,
             hidden_loads: hidden_loads(&reads, &abi.layout),
         };
         let search = Search { planner: self, body, constraints: &constraints, reads: &reads };
@@ -158,6 +161,13 @@ impl Planner<'_> {
         };
         let attrs = &tables[self.module.attrs_of(kernel)];
         body.params.iter().enumerate().map(|(index, param)| role(param.ty, attrs.param(index))).collect()
+    }
+
+    /// Whether inlining may bring the kernel an alloca, or a view of the whole program may show that it can do without
+    /// a hidden argument.
+    fn may_change_in_link(&self, kernel: Global, facts: &KernelFacts) -> bool {
+        !self.graph.calls_from(kernel).is_empty()
+            || hidden::listed(facts).iter().any(|(field, _)| field.input().is_some())
     }
 
     /// Whether the kernel has an alloca, or may get one when `llc` inlines a callee.

@@ -92,6 +92,8 @@ pub struct Constraints<'a> {
     pub has_new_llvm: bool,
     /// Whether `llc` may turn the dispatch pointer back on, as it does when it moves an alloca to LDS.
     pub may_regain_dispatch_ptr: bool,
+    /// Whether the linker may yet change the kernel's inputs. Hidden parameters would pin them, and are left to it.
+    pub is_unsettled: bool,
     /// The hidden arguments that the kernel loads, for which `llc`'s own pass may append parameters.
     pub hidden_loads: Vec<HiddenArg>,
 }
@@ -142,6 +144,13 @@ impl Constraints<'_> {
         if self.may_regain_dispatch_ptr && !facts.inputs.contains(ImplicitInputs::DISPATCH_PTR) {
             facts.inputs |= ImplicitInputs::DISPATCH_PTR;
             self.compile(&facts).map_err(|_| Cause::BudgetMayShrink)?;
+        }
+        if self.is_unsettled {
+            if !signature.hidden.is_empty() {
+                return Err(Cause::BudgetMayShrink);
+            }
+            facts.inputs &= ImplicitInputs::IMPLICITARG_PTR;
+            self.compile(&facts)?;
         }
         let is_plain = signature.carriers.is_empty() && signature.hidden.is_empty();
         if !is_plain && !self.has_new_llvm {
