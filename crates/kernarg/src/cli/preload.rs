@@ -36,8 +36,8 @@ pub struct Arguments {
     text: bool,
 
     /// The major version of the LLVM that will compile the result [default: the one that wrote the input]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(i64::from(LlvmVersion::OLDEST.0)..))]
-    llvm: Option<u32>,
+    #[arg(long, value_name = "N")]
+    llvm: Option<LlvmVersion>,
 
     #[command(flatten)]
     common: Common,
@@ -73,8 +73,7 @@ impl Common {
 pub fn run(Arguments { input, output, text, llvm, common }: &Arguments) -> anyhow::Result<u8> {
     let source = Source::open(input)?;
     let mut module = source.load()?;
-    let outcome = preload::preload(&mut module, &common.options(llvm.map(LlvmVersion)))
-        .with_context(|| source.name().to_owned())?;
+    let outcome = preload::preload(&mut module, &common.options(*llvm)).with_context(|| source.name().to_owned())?;
     write_module(output, &module, if source.is_bitcode() && !text { Form::Bitcode } else { Form::Text })?;
     // The process is about to end, and freeing a large module piece by piece would only delay that.
     std::mem::forget(module);

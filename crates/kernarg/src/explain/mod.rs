@@ -1,14 +1,13 @@
 //! Says what `llc` will do with the arguments of each kernel in a module, without running it.
 
 mod arguments;
+mod gain;
 mod inputs;
 mod needs;
 mod order;
 mod prediction;
 mod usage;
 mod warnings;
-
-use std::cell::LazyCell;
 
 use kernarg_abi::hazard::Hazard;
 use kernarg_abi::hidden::HiddenArg;
@@ -21,12 +20,20 @@ use usage::Usage;
 
 use crate::facts;
 use crate::passes::needs::Needs;
+use crate::preload::{self, Planner};
 use crate::report::Kernel;
 
 /// A report on each kernel of `module` that `options` selects; there may be none.
 pub fn module(module: &Module, options: &Options) -> Result<Vec<Kernel>, ExplainError> {
     let predictions = Predictions::new(module, options)?;
-    let needs = LazyCell::new(|| Needs::new(module, &predictions.facts, &predictions.graph));
+    let needs = Needs::new(module, &predictions.facts, &predictions.graph);
+    let (facts, graph) = (&predictions.facts, &predictions.graph);
+    let planner =
+        Planner { module, facts, graph, needs: &needs, knows_llvm: true, most_dwords: u32::MAX, is_before_link: false };
+    let command = match preload::llvm_of(module) == Some(options.llvm) {
+        true => "kernarg preload".to_owned(),
+        false => format!("kernarg preload --llvm {}", options.llvm.0),
+    };
     let report = |prediction: &Prediction| {
         let function = prediction.kernel;
         let (body, used) = (module.bodies.get(function)?, predictions.usage.used_params(function));
@@ -35,6 +42,7 @@ pub fn module(module: &Module, options: &Options) -> Result<Vec<Kernel>, Explain
             sgprs.need = sgprs.input.implicit_input().map(|input| needs::need(module, &needs, function, input));
         }
         kernel.diagnose();
+        kernel.after_preload = Some(gain::gain(&kernel, &planner.plan(function, body).0, &command));
         Some(kernel)
     };
     Ok(predictions.kernels.iter().filter_map(report).collect())

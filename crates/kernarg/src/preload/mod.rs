@@ -1,6 +1,6 @@
 //! Preloads what each kernel reads: arguments, by-value structs and hidden arguments.
 //!
-//! For each kernel, `reads` finds the bytes of the segment that it uses, `plan` chooses among the signatures that
+//! For each kernel, `reads` finds the bytes of the segment that it uses, `search` chooses among the signatures that
 //! `signature` admits, and `rewrite` edits the body. Nothing changes the launch interface, and the module keeps its
 //! dialect.
 //!
@@ -29,6 +29,7 @@ mod parameters;
 mod plan;
 pub(crate) mod reads;
 mod rewrite;
+mod search;
 mod signature;
 mod version;
 
@@ -38,14 +39,14 @@ use kernarg_abi::target::LlvmVersion;
 use kernarg_ir::{Global, Module};
 
 pub use outcome::{Cause, KernelOutcome, Outcome, Remaining};
-use plan::{Change, Planner};
-use reads::Finder;
+use plan::Change;
+pub(crate) use plan::Planner;
 pub use version::{llvm_of, parse_version};
 
 use crate::facts::{self, FactsError, ModuleFacts, TargetOptions};
 use crate::passes::calls::CallGraph;
 use crate::passes::needs::Needs;
-use crate::report::{KernelPattern, printable};
+use crate::report::{KernelPattern, NothingToReport, printable};
 
 /// What to preload, and for whom.
 #[derive(Clone, Debug, Default)]
@@ -73,8 +74,8 @@ pub enum PreloadError {
     #[error("kernel `{0}` names no processor; pass one, as in --mcpu gfx942")]
     NoProcessor(String),
     /// One of [`Options::kernels`] selects nothing.
-    #[error("no kernel matches {0:?}; `kernarg explain` lists the kernels")]
-    NoMatch(String),
+    #[error(transparent)]
+    NoMatch(#[from] NothingToReport),
 }
 
 /// Rewrites the kernels of a verified module so that they find what they read in SGPRs.
@@ -97,17 +98,18 @@ fn plan(module: &Module, options: &Options) -> Result<(ModuleFacts, Outcome, Vec
     let selected = selected_kernels(module, &facts, &options.kernels)?;
     let graph = CallGraph::new(module);
     let needs = Needs::new(module, &facts, &graph);
+    let most_dwords = options.max_dwords.unwrap_or(u32::MAX);
     let planner = Planner {
         module,
         facts: &facts,
-        finder: Finder::new(module, facts.layout(module)),
-        llvm,
-        most_dwords: options.max_dwords.unwrap_or(u32::MAX),
-        is_before_link: options.is_before_link,
         graph: &graph,
+        needs: &needs,
+        knows_llvm: llvm.is_some(),
+        most_dwords,
+        is_before_link: options.is_before_link,
     };
     let plans = module.bodies.map(&module.globals, |function, body| {
-        selected.contains(&function).then(|| (function, planner.plan(function, body, needs.of(function))))
+        selected.contains(&function).then(|| (function, planner.plan(function, body)))
     });
 
     let mut outcome = Outcome { llvm, kernels: Vec::with_capacity(selected.len()) };
@@ -131,7 +133,9 @@ fn selected_kernels(
     }
     for pattern in patterns {
         let mut matches = facts::kernels(module).filter(|&kernel| pattern.matches(&name(kernel))).peekable();
-        matches.peek().ok_or_else(|| PreloadError::NoMatch(pattern.as_str().to_owned()))?;
+        matches.peek().ok_or_else(|| {
+            NothingToReport::new(Some(pattern), facts::kernels(module).map(|kernel| name(kernel).into_owned()))
+        })?;
         selected.extend(matches);
     }
     // A processor that is named but unknown is newer than this program, and its kernels are left alone.

@@ -8,6 +8,7 @@ use kernarg_abi::layout::Slot;
 use kernarg_abi::metadata::ValueKind;
 use kernarg_abi::target::LlvmVersion;
 
+use super::signature::reach;
 use crate::report::counted;
 
 /// The result for a module. It prints as a one-line summary.
@@ -32,7 +33,7 @@ pub struct KernelOutcome {
     pub kinds: Vec<ValueKind>,
     /// How many dwords it preloads afterwards.
     pub preload_length: u32,
-    /// What its own code still loads from the segment, in order of offset.
+    /// What it still loads from the segment.
     pub remaining: Vec<Remaining>,
 }
 
@@ -72,16 +73,25 @@ pub enum Cause {
     LoadKind,
     /// They are hidden, and would not fit if `llc` moved an alloca to LDS.
     BudgetMayShrink,
-    /// Preloading them would split a wide load into more loads than it saves.
+    /// They are hidden, and `llc`'s own pass is in a better place to preload them.
+    LeftToLlc,
+    /// They are hidden, and a function that the kernel calls may read them.
+    Callee,
+    /// Preloading them could split a wide load into more loads than it saves.
     MoreLoads,
     /// LLVM would miscompile the kernel.
     Fault(Hazard),
 }
 
 impl KernelOutcome {
-    /// Whether its own code loads nothing from the segment.
+    /// Whether it loads nothing from the segment, leaving aside functions that the module only declares.
     pub fn is_load_free(&self) -> bool {
         self.remaining.is_empty()
+    }
+
+    /// The bytes at the start of the segment that its free user SGPRs can hold.
+    pub fn reach(&self) -> u64 {
+        reach(&self.facts)
     }
 
     fn has_cause(&self, cause: Cause) -> bool {

@@ -1,21 +1,20 @@
-//! Choosing a kernel's signature.
-
-use std::cmp::Reverse;
+//! What to do with each kernel.
 
 use kernarg_abi::hidden::{self, HiddenArg};
 use kernarg_abi::layout::{Layout, Slot};
-use kernarg_abi::preload::Plan;
 use kernarg_abi::target::{LlvmVersion, Os};
 use kernarg_abi::user_sgprs::UserInput;
-use kernarg_abi::{ImplicitInputs, KernelAbi, KernelFacts, Shape};
+use kernarg_abi::{ImplicitInputs, KernelAbi, KernelFacts};
 use kernarg_ir::{AttrKind, AttrSet, Body, CallingConv, DataLayout, Global, Module, Op, Type};
 
 use super::assemble::can_assemble;
 use super::reads::{Finder, Read, Reader};
-use super::signature::{Constraints, Role, Signature, Window, is_avoidable};
-use super::{Cause, KernelOutcome, Remaining, cost};
+use super::search::Search;
+use super::signature::{Constraints, Role, Signature};
+use super::{Cause, KernelOutcome, Remaining};
 use crate::facts::{self, AddressSpace, ModuleFacts};
 use crate::passes::calls::{Call, CallGraph};
+use crate::passes::needs::Needs;
 
 /// Attributes that would not hold for a pointer that a load from the segment stood for.
 const POINTER_PROMISES: [AttrKind; 6] = [
@@ -43,19 +42,16 @@ pub struct Change {
 /// Plans the kernels of one module.
 pub struct Planner<'a> {
     pub module: &'a Module,
+    /// As `llc` sees them.
     pub facts: &'a ModuleFacts,
-    pub finder: Finder<'a>,
-    /// The LLVM that will compile the module, if it is known.
-    pub llvm: Option<LlvmVersion>,
-    pub most_dwords: u32,
-    pub is_before_link: bool,
     pub graph: &'a CallGraph,
-}
-
-/// A signature that may be used.
-struct Candidate {
-    signature: Signature,
-    window: Window,
+    pub needs: &'a Needs,
+    /// Whether the LLVM in `facts` is known to be the one that compiles the module.
+    pub knows_llvm: bool,
+    /// The most dwords to preload.
+    pub most_dwords: u32,
+    /// See [`Options::is_before_link`](super::Options::is_before_link).
+    pub is_before_link: bool,
 }
 
 impl Planner<'_> {
@@ -63,64 +59,71 @@ impl Planner<'_> {
         self.facts.layout(self.module)
     }
 
-    /// The plan for a kernel that needs no more than the inputs `needed`.
-    pub fn plan(&self, kernel: Global, body: &Body, needed: ImplicitInputs) -> (KernelOutcome, Option<Change>) {
+    /// What becomes of a kernel, with the edit that it takes unless it stays as it is.
+    pub fn plan(&self, kernel: Global, body: &Body) -> (KernelOutcome, Option<Change>) {
         let original = self.facts.kernel(self.module, kernel);
         let abi = KernelAbi::new(&original);
-        let mut reads = self.finder.find(body, &original, &abi.layout);
+        let mut reads = Finder::new(self.module, self.layout()).find(body, &original, &abi.layout);
         let roles = self.roles(kernel, body, &reads);
-        let facts = without_idle_inputs(&original, needed);
-        let refusal = self.refusal(kernel, &facts);
-        let is_unsettled = self.is_before_link && self.may_change_in_link(kernel, &facts);
-        let constraints = Constraints {
-            facts: &facts,
-            segment: &abi.layout,
-            roles: &roles,
-            most_dwords: if refusal.is_some() { 0 } else { self.most_dwords.max(abi.selection.length) },
-            has_new_llvm: self
-                .llvm
-                .is_some_and(|llvm| llvm.has_hidden_parameters() && llvm.reads_preloaded_aggregates()),
-            may_regain_dispatch_ptr: is_unsettled || self.may_have_allocas(body),
-            is_unsettled,
-            hidden_loads: hidden_loads(&reads, &abi.layout),
-        };
-        let search = Search { planner: self, body, constraints: &constraints, reads: &reads };
+        let facts = without_idle_inputs(&original, self.needs.of(kernel));
+        let constraints = self.constraints(kernel, body, &facts, &abi, &roles, &reads);
+        let search = Search { tables: &self.module.tables, layout: self.layout(), body, constraints, reads: &reads };
+        let choice = search.choose(&abi);
 
-        let marked = original.args.iter().take_while(|arg| arg.inreg && arg.shape != Shape::ByRef).count();
-        let present = Signature { marked, ..Signature::default() };
-        // As the kernel stands, only the uses of its parameters come from SGPRs.
-        let present_window = constraints.window(&present, &abi.layout, &abi.selection);
-        let present_window = Window { available: Default::default(), ..present_window };
-        let is_miscompiled = abi.hazards.iter().copied().any(is_avoidable);
-        let base = match refusal {
-            Some(Cause::Called) => Err(Cause::Called),
-            Some(cause) if !is_miscompiled => Err(cause),
-            _ => search.base(present.clone()),
-        };
-        let is_gain = |best: &Candidate| {
-            let leaves_hidden_to_llc =
-                best.signature.marked > marked && search.served(best.window) == search.served(present_window);
-            is_miscompiled || leaves_hidden_to_llc || search.served(best.window) > search.served(present_window)
-        };
-        let best = base.as_ref().ok().map(|base| search.best(base)).filter(is_gain);
-
-        let window = best.as_ref().map_or(present_window, |best| best.window);
-        let base = refusal.map_or(base, Err);
-        let remaining = search.remaining(window, base.as_ref().map(|base| &base.signature).map_err(|cause| *cause));
-        let outcome = |facts, changed| KernelOutcome {
+        let mut outcome = KernelOutcome {
             name: String::from_utf8_lossy(self.module.name_of(kernel)).into_owned(),
-            changed,
-            facts,
+            changed: choice.signature.is_some(),
+            facts: choice.signature.as_ref().map_or_else(|| original.clone(), |signature| signature.apply(&facts)),
             kinds: facts::described_arguments(self.module, kernel).iter().map(|arg| arg.kind).collect(),
-            preload_length: window.length,
-            remaining,
+            preload_length: choice.length,
+            remaining: choice.remaining,
         };
-        let Some(Candidate { signature, .. }) = best else { return (outcome(original, false), None) };
-        reads.retain(|read| self.serves(body, window, read));
-        let outcome = outcome(signature.apply(&facts), true);
-        let params = abi.layout.args.iter().copied().zip(roles).collect();
-        let (waived, hidden_offset) = (original.inputs - facts.inputs, abi.layout.hidden.offset);
-        (outcome, Some(Change { signature, waived, params, hidden_offset, served: reads }))
+        if abi.layout.hidden.size > 0 && self.callees(kernel).any(|call| self.may_read_hidden_block(call)) {
+            outcome.remaining.push(Remaining { bytes: abi.layout.hidden, cause: Cause::Callee });
+        }
+        let mut is_served = choice.served.into_iter();
+        reads.retain(|_| is_served.next() == Some(true));
+        let change = choice.signature.map(|signature| Change {
+            signature,
+            waived: original.inputs - facts.inputs,
+            params: abi.layout.args.into_iter().zip(roles).collect(),
+            hidden_offset: abi.layout.hidden.offset,
+            served: reads,
+        });
+        (outcome, change)
+    }
+
+    fn constraints<'k>(
+        &self,
+        kernel: Global,
+        body: &Body,
+        facts: &'k KernelFacts,
+        abi: &'k KernelAbi,
+        roles: &'k [Role],
+        reads: &[Read],
+    ) -> Constraints<'k> {
+        let (llvm, refusal) = (facts.target.llvm, self.refusal(kernel, facts));
+        let inlined = || self.callees(kernel).filter(|call| self.is_inlined_by_llc(call));
+        let has_alloca = || body.insts().any(|inst| matches!(body[inst].op, Op::Alloca { .. }));
+        let inlines_hidden_reads = inlined().any(|call| self.may_read_hidden_block(call));
+        let is_unsettled = self.is_before_link && self.may_change_in_link(kernel, facts);
+        Constraints {
+            facts,
+            segment: &abi.layout,
+            roles,
+            refusal,
+            most_dwords: if refusal.is_some() { 0 } else { self.most_dwords.max(abi.selection.length) },
+            has_new_llvm: self.knows_llvm && llvm.has_hidden_parameters() && llvm.reads_preloaded_aggregates(),
+            may_regain_dispatch_ptr: !facts.inputs.contains(ImplicitInputs::DISPATCH_PTR)
+                && (is_unsettled || inlined().next().is_some() || has_alloca()),
+            is_unsettled,
+            inlines_hidden_reads,
+            hidden_loads: if inlines_hidden_reads {
+                HiddenArg::PRELOADABLE.into()
+            } else {
+                hidden_loads(reads, &abi.layout)
+            },
+        }
     }
 
     /// Why nothing more may be preloaded, whatever the arguments are.
@@ -170,139 +173,21 @@ impl Planner<'_> {
             || hidden::listed(facts).iter().any(|(field, _)| field.input().is_some())
     }
 
-    /// Whether the kernel has an alloca, or may get one when `llc` inlines a callee.
-    fn may_have_allocas(&self, body: &Body) -> bool {
+    /// The kernel's calls of functions that the module defines.
+    fn callees(&self, kernel: Global) -> impl Iterator<Item = &Call> {
+        self.graph.calls_from(kernel).iter().filter(|call| self.module.bodies.get(call.callee).is_some())
+    }
+
+    fn may_read_hidden_block(&self, call: &Call) -> bool {
+        self.needs.of(call.callee).contains(ImplicitInputs::IMPLICITARG_PTR)
+    }
+
+    fn is_inlined_by_llc(&self, call: &Call) -> bool {
         let (module, tables) = (self.module, &self.module.tables);
-        let is_forced = |attrs| tables.has_attr(attrs, AttrKind::AlwaysInline);
-        body.insts().any(|inst| match body[inst].op {
-            Op::Alloca { .. } => true,
-            Op::Call(call) => body.call(inst).and_then(|call| call.callee_global(tables)).is_some_and(|callee| {
-                module.bodies.get(callee).is_some()
-                    && (is_forced(module.function_attrs(callee)) || is_forced(tables[call.attrs].function))
-            }),
-            _ => false,
-        })
-    }
-
-    fn serves(&self, body: &Body, window: Window, read: &Read) -> bool {
-        let is_available = || read.spans.iter().all(|&span| window.available.contains(span));
-        match read.reader {
-            Reader::Param => read.spans.iter().all(|&span| window.preloaded.contains(span)),
-            Reader::Load(load, _) => is_available() && can_assemble(&self.module.tables, self.layout(), body[load].ty),
-            Reader::Copy(_) => is_available(),
-            Reader::Memory(_) => false,
-        }
-    }
-}
-
-/// The search among the signatures of one kernel.
-struct Search<'a> {
-    planner: &'a Planner<'a>,
-    body: &'a Body,
-    constraints: &'a Constraints<'a>,
-    reads: &'a [Read],
-}
-
-impl Search<'_> {
-    fn unserved(&self, window: Window) -> impl Iterator<Item = &Read> {
-        self.reads.iter().filter(move |read| !self.planner.serves(self.body, window, read))
-    }
-
-    fn served(&self, window: Window) -> usize {
-        self.reads.len() - self.unserved(window).count()
-    }
-
-    fn admit(&self, signature: Signature) -> Result<Candidate, Cause> {
-        Ok(Candidate { window: self.constraints.admit(&signature)?, signature })
-    }
-
-    /// The signature to extend: the present one if LLVM gets that right, and otherwise one without marks.
-    fn base(&self, present: Signature) -> Result<Candidate, Cause> {
-        // Hidden parameters cannot go back to memory.
-        let has_hidden = self.constraints.facts.args.iter().any(|arg| arg.hidden);
-        self.admit(present).or_else(|cause| match has_hidden {
-            true => Err(cause),
-            false => self.admit(Signature { drops_marks: true, ..Signature::default() }),
-        })
-    }
-
-    fn reaching(&self, base: &Signature, end: u64) -> Result<Candidate, Cause> {
-        self.admit(self.constraints.reaching(base, end)?)
-    }
-
-    /// The extension of `base` that leaves the fewest loads, and of those the shortest that serves the most reads.
-    fn best(&self, base: &Candidate) -> Candidate {
-        let (facts, budget_end) = (self.constraints.facts, self.constraints.budget_end());
-        let wanted = self.unserved(base.window).filter(|read| !matches!(read.reader, Reader::Memory(_)));
-        let mut ends: Vec<u64> = wanted.map(Read::end).filter(|&end| end <= budget_end).collect();
-        ends.sort_unstable();
-        ends.dedup();
-
-        // What LLVM's own pass can preload is always taken, so that the estimate never makes a kernel worse than that.
-        let by_llvm = Plan::new(facts, u32::MAX);
-        let sure_end = by_llvm.stop.map_or(u64::MAX, |_| self.constraints.segment.args[by_llvm.marked].offset);
-        let mut best = Candidate { signature: base.signature.clone(), window: base.window };
-        let score = |candidate: &Candidate| {
-            let left = || self.unserved(candidate.window);
-            (
-                Reverse(left().filter(|read| read.end() <= sure_end).count()),
-                Reverse(cost::loads(left())),
-                Reverse(left().count()),
-            )
-        };
-        let mut best_score = score(&best);
-        for candidate in ends.into_iter().filter_map(|end| self.reaching(&base.signature, end).ok()) {
-            let candidate_score = score(&candidate);
-            if candidate_score > best_score {
-                (best, best_score) = (candidate, candidate_score);
-            }
-        }
-        self.left_to_llc(base, &best, &by_llvm).unwrap_or(best)
-    }
-
-    /// Only `llc` knows whether the dispatch pointer comes back. If a hidden argument depends on that, all arguments are
-    /// marked and none is appended, so that its own pass appends those that fit.
-    fn left_to_llc(&self, base: &Candidate, best: &Candidate, by_llvm: &Plan) -> Option<Candidate> {
-        let Constraints { facts, segment, has_new_llvm, may_regain_dispatch_ptr, .. } = *self.constraints;
-        if !(may_regain_dispatch_ptr && has_new_llvm && facts.target.llvm.has_preload_pass()) {
-            return None;
-        }
-        let field = |span: &Slot| HiddenArg::preloadable_at(span.offset.checked_sub(segment.hidden.offset)?, span.size);
-        let plain =
-            self.unserved(best.window).filter(|read| matches!(read.reader, Reader::Load(..)) && read.spans.len() == 1);
-        if by_llvm.hidden_parameters(plain.filter_map(|read| field(&read.spans[0]))).is_empty() {
-            return None;
-        }
-        self.admit(Signature { marked: facts.args.len(), ..base.signature.clone() }).ok()
-    }
-
-    /// The reads that `window` leaves in memory, each with the reason why `base` was not extended to it.
-    fn remaining(&self, window: Window, base: Result<&Signature, Cause>) -> Vec<Remaining> {
-        let cause = |read: &Read| match (base, &read.reader) {
-            (Err(cause), _) | (_, &Reader::Memory(cause)) => cause,
-            (Ok(base), _) => match self.reaching(base, read.end()) {
-                Err(cause) => cause,
-                Ok(longer) if !self.planner.serves(self.body, longer.window, read) => match read.reader {
-                    Reader::Param => Cause::PastWindow,
-                    _ => Cause::LoadKind,
-                },
-                Ok(_)
-                    if self.constraints.may_regain_dispatch_ptr
-                        && read.end() > self.constraints.segment.hidden.offset =>
-                {
-                    Cause::BudgetMayShrink
-                }
-                Ok(_) => Cause::MoreLoads,
-            },
-        };
-        let mut remaining: Vec<Remaining> = Vec::new();
-        for read in self.unserved(window) {
-            let cause = cause(read);
-            remaining.extend(read.spans.iter().map(|&bytes| Remaining { bytes, cause }));
-        }
-        remaining.sort_by_key(|entry| (entry.bytes.offset, entry.bytes.size));
-        remaining.dedup();
-        remaining
+        let site = module.bodies.get(call.caller).and_then(|body| body.call(call.inst));
+        let mut sets =
+            site.map(|site| tables[site.call.attrs].function).into_iter().chain([module.function_attrs(call.callee)]);
+        sets.any(|attrs| tables.has_attr(attrs, AttrKind::AlwaysInline))
     }
 }
 

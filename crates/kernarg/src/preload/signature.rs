@@ -86,6 +86,8 @@ pub struct Constraints<'a> {
     pub segment: &'a Layout,
     /// One for each parameter.
     pub roles: &'a [Role],
+    /// Why nothing more may be preloaded, whatever the arguments are.
+    pub refusal: Option<Cause>,
     /// The most dwords to preload.
     pub most_dwords: u32,
     /// Whether the compiler is known to understand carriers and hidden parameters.
@@ -94,19 +96,16 @@ pub struct Constraints<'a> {
     pub may_regain_dispatch_ptr: bool,
     /// Whether the linker may yet change the kernel's inputs. Hidden parameters would pin them, and are left to it.
     pub is_unsettled: bool,
+    /// Whether `llc` inlines a callee that may read the hidden block.
+    pub inlines_hidden_reads: bool,
     /// The hidden arguments that the kernel loads, for which `llc`'s own pass may append parameters.
     pub hidden_loads: Vec<HiddenArg>,
 }
 
 impl Constraints<'_> {
-    /// The offset that the free user SGPRs reach to.
-    pub fn budget_end(&self) -> u64 {
-        u64::from(UserInputs::of(self.facts).preload_budget(&self.facts.target)) * DWORD
-    }
-
     /// The least extension of `base` that preloads the segment up to byte `end`.
     pub fn reaching(&self, base: &Signature, end: u64) -> Result<Signature, Cause> {
-        let (block, budget_end) = (self.segment.hidden, self.budget_end());
+        let (block, budget_end) = (self.segment.hidden, reach(self.facts));
         if end > budget_end {
             return Err(Cause::PastWindow);
         }
@@ -141,7 +140,7 @@ impl Constraints<'_> {
     pub fn admit(&self, signature: &Signature) -> Result<Window, Cause> {
         let mut facts = signature.apply(self.facts);
         let abi = self.compile(&facts)?;
-        if self.may_regain_dispatch_ptr && !facts.inputs.contains(ImplicitInputs::DISPATCH_PTR) {
+        if self.may_regain_dispatch_ptr {
             facts.inputs |= ImplicitInputs::DISPATCH_PTR;
             self.compile(&facts).map_err(|_| Cause::BudgetMayShrink)?;
         }
@@ -205,4 +204,9 @@ impl Constraints<'_> {
 /// Whether less preloading avoids the hazard. LLVM 19 has no other prologue, and fat pointers move arguments anyway.
 pub fn is_avoidable(hazard: Hazard) -> bool {
     !matches!(hazard, Hazard::TrapPrologue | Hazard::FatPointerLayout(_))
+}
+
+/// The offset that a kernel's free user SGPRs reach to.
+pub fn reach(facts: &KernelFacts) -> u64 {
+    u64::from(UserInputs::of(facts).preload_budget(&facts.target)) * DWORD
 }

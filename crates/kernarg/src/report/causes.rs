@@ -283,7 +283,8 @@ impl Kernel {
     }
 }
 
-fn input_title(input: UserInput) -> &'static str {
+/// What to call an input in a sentence.
+pub(crate) fn input_title(input: UserInput) -> &'static str {
     match input {
         UserInput::PrivateSegmentBuffer => "the scratch buffer",
         UserInput::DispatchPtr => "the dispatch pointer",

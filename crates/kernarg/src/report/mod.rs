@@ -16,8 +16,10 @@ use std::io::{self, Write};
 
 pub use binary::{Load, Loads};
 pub use causes::Cause;
+pub(crate) use causes::input_title;
 pub use model::{
-    Agprs, Arg, BetterOrder, EntryRegister, Finding, Kernel, Need, Obstacle, Place, Report, UserSgprs, Warning,
+    Agprs, Arg, BetterOrder, EntryRegister, Finding, Gain, Kernel, Leftover, Need, Obstacle, Place, Report, UserSgprs,
+    Warning,
 };
 pub use names::{KernelPattern, NothingToReport, demangle, printable};
 pub use style::Palette;

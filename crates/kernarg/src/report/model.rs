@@ -69,6 +69,8 @@ pub struct Kernel {
     pub findings: Vec<Finding>,
     /// Another order of the arguments that would leave fewer loads.
     pub better_order: Option<BetterOrder>,
+    /// For IR, what `kernarg preload` would make of it.
+    pub after_preload: Option<Gain>,
     /// On processors with AGPRs, how many the kernel may use.
     pub agprs: Option<Agprs>,
     /// What goes wrong with the kernel as it is.
@@ -200,6 +202,34 @@ pub struct BetterOrder {
     pub in_memory_after: usize,
 }
 
+/// What `kernarg preload` would make of a kernel.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Gain {
+    /// The command, with `--llvm` if the module does not tell that version.
+    pub command: String,
+    /// Whether it would rewrite the kernel.
+    pub changes: bool,
+    /// How many dwords would be preloaded.
+    pub preload_length: u32,
+    /// Whether nothing would be loaded from the segment any more.
+    pub load_free: bool,
+    /// What would still be loaded.
+    pub remaining: Vec<Leftover>,
+}
+
+/// One reason for which loads remain after `kernarg preload`.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Leftover {
+    /// A stable name, such as `past_window` or `variable_index`.
+    pub cause: &'static str,
+    /// Indices into `args`.
+    pub args: Vec<usize>,
+    /// The reason, as a sentence.
+    pub reason: String,
+}
+
 /// The share of the vector registers that may be AGPRs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -266,6 +296,7 @@ impl Kernel {
             loads: None,
             findings: Vec::new(),
             better_order: None,
+            after_preload: None,
             agprs: None,
             warnings: Vec::new(),
         }

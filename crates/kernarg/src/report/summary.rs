@@ -21,6 +21,8 @@ pub struct Summary {
     pub load_free: usize,
     /// For how many that is not known.
     pub unknown: usize,
+    /// For IR, how many would load none after `kernarg preload`.
+    pub load_free_after_preload: Option<usize>,
     /// How many have a warning.
     pub with_warnings: usize,
     /// Why the others load, most frequent first. A kernel can have several causes.
@@ -47,6 +49,9 @@ impl Summary {
             summary.preloading += usize::from(kernel.preload_length > 0);
             summary.load_free += usize::from(kernel.is_load_free() == Some(true));
             summary.unknown += usize::from(kernel.is_load_free().is_none());
+            if let Some(gain) = &kernel.after_preload {
+                *summary.load_free_after_preload.get_or_insert(0) += usize::from(gain.load_free);
+            }
             summary.with_warnings += usize::from(!kernel.warnings.is_empty());
             for cause in kernel.findings.iter().map(|finding| finding.cause).collect::<BTreeSet<_>>() {
                 *causes.entry(cause).or_default() += 1;

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use anstyle::Style;
 
 use super::style::{PAGE_WIDTH, Palette, clip, counted, paint, paragraph};
-use super::{Arg, Kernel, Place, Report, Warning, picture, printable};
+use super::{Arg, Gain, Kernel, Place, Report, Warning, picture, printable};
 
 /// Above this many kernels, only the summary is shown unless more is asked for.
 pub const MANY_KERNELS: usize = 50;
@@ -109,6 +109,7 @@ impl Page<'_> {
             self.remedy(&finding.remedy);
         }
         self.order(kernel);
+        self.gain(kernel);
         for warning in &kernel.warnings {
             self.text.push('\n');
             self.warning(warning);
@@ -262,6 +263,23 @@ impl Page<'_> {
         self.note(self.palette.advice, "tip", &advice);
     }
 
+    /// What `kernarg preload` would change and what it would leave, unless there is nothing to do.
+    fn gain(&mut self, kernel: &Kernel) {
+        let has_news = |gain: &&Gain| kernel.can_preload && (gain.changes || !gain.load_free);
+        let Some(gain) = kernel.after_preload.as_ref().filter(has_news) else { return };
+        let (command, dwords) = (&gain.command, counted(gain.preload_length, "dword"));
+        let (style, verdict) = match (gain.changes, gain.load_free) {
+            (true, true) => (self.palette.preloaded, format!("would preload {dwords} and leave no loads.")),
+            (true, false) => (self.palette.advice, format!("would preload {dwords}. Still loaded:")),
+            (false, _) => (self.palette.quiet, "would leave the kernel as it is. Still loaded:".to_owned()),
+        };
+        self.text.push('\n');
+        self.note(style, "==>", &format!("`{command}` {verdict}"));
+        for leftover in &gain.remaining {
+            paragraph(&mut self.text, 6, (self.palette.loaded, "·"), &leftover.reason);
+        }
+    }
+
     fn warning(&mut self, warning: &Warning) {
         self.note(self.palette.warning, "(!)", &format!("warning[{}]: {}", warning.code, warning.message));
         self.remedy(&warning.remedy);
@@ -290,6 +308,9 @@ impl Page<'_> {
         };
         tally(self, palette.preloaded, summary.preloading, "with preloaded arguments");
         tally(self, palette.preloaded, summary.load_free, "free of argument loads");
+        if let Some(count) = summary.load_free_after_preload.filter(|&count| count > summary.load_free) {
+            tally(self, palette.advice, count, "free of them after `kernarg preload`");
+        }
         let rare = [
             (Style::new(), summary.unknown, "with unknown loads"),
             (palette.warning, summary.with_warnings, "with warnings"),

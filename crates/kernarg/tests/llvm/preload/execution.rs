@@ -135,6 +135,15 @@ fn kernels_read_their_segment_on_gfx1250() {
     check(Setup { cpu: "gfx1250", ..GFX942 }, 3_000_000, 2);
 }
 
+/// For a toolchain that CI lacks: `KERNARG_TEST_LLVM=21 LLVM21_BIN=folder cargo test --test llvm -- --ignored`.
+#[test]
+#[ignore = "needs another LLVM"]
+fn kernels_read_their_segment_with_another_llvm() {
+    let llvm = std::env::var("KERNARG_TEST_LLVM").expect("KERNARG_TEST_LLVM names the version").parse().unwrap();
+    check(Setup { llvm, ..GFX942 }, 5_000_000, 7);
+    check(Setup { llvm, cpu: "gfx90a", ..GFX942 }, 6_000_000, 3);
+}
+
 #[test]
 fn kernels_read_their_segment_with_llvm_19() {
     check(Setup { llvm: 19, ..GFX942 }, 4_000_000, 1);

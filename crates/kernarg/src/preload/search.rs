@@ -1,0 +1,181 @@
+//! Choosing among the signatures that a kernel could be given.
+
+use kernarg_abi::hidden::HiddenArg;
+use kernarg_abi::preload::Plan;
+use kernarg_abi::{KernelAbi, Shape};
+use kernarg_ir::{Body, DataLayout, Tables};
+
+use super::assemble::can_assemble;
+use super::reads::{Read, Reader};
+use super::signature::{Bytes, Constraints, Signature, Window, is_avoidable, reach};
+use super::{Cause, Remaining, cost};
+
+/// The search for one kernel.
+pub struct Search<'a> {
+    pub tables: &'a Tables,
+    pub layout: &'a DataLayout,
+    pub body: &'a Body,
+    pub constraints: Constraints<'a>,
+    pub reads: &'a [Read],
+}
+
+/// What the search settles on.
+pub struct Choice {
+    /// The new signature, unless the kernel stays as it is.
+    pub signature: Option<Signature>,
+    /// The preload length.
+    pub length: u32,
+    /// For each read, whether it comes from SGPRs.
+    pub served: Vec<bool>,
+    /// The others.
+    pub remaining: Vec<Remaining>,
+}
+
+/// A signature that may be used.
+#[derive(Clone)]
+struct Candidate {
+    signature: Signature,
+    window: Window,
+}
+
+impl Search<'_> {
+    /// The best signature for a kernel whose ABI is `present` now.
+    pub fn choose(&self, present: &KernelAbi) -> Choice {
+        let Constraints { facts, refusal, .. } = self.constraints;
+        let marked = facts.args.iter().take_while(|arg| arg.inreg && arg.shape != Shape::ByRef).count();
+        let unchanged = Signature { marked, ..Signature::default() };
+        // As the kernel stands, only the uses of its parameters come from SGPRs.
+        let window = self.constraints.window(&unchanged, &present.layout, &present.selection);
+        let window = Window { available: Bytes::default(), ..window };
+
+        let is_miscompiled = present.hazards.iter().copied().any(is_avoidable);
+        let base = match refusal {
+            Some(cause) if !is_miscompiled || cause == Cause::Called => Err(cause),
+            _ => self.base(unchanged),
+        };
+        let is_gain = |best: &Candidate| {
+            let (before, after) = (self.unserved(window).count(), self.unserved(best.window).count());
+            // More marks that serve no read are there for `llc`'s own pass.
+            is_miscompiled
+                || after < before
+                || after == before && best.signature.marked > marked && !best.signature.drops_marks
+        };
+        let best = base.as_ref().ok().map(|base| self.best(base)).filter(is_gain);
+        let window = best.as_ref().map_or(window, |best| best.window);
+        Choice {
+            signature: best.map(|best| best.signature),
+            length: window.length,
+            served: self.reads.iter().map(|read| self.serves(window, read)).collect(),
+            remaining: self.remaining(window, &refusal.map_or(base, Err)),
+        }
+    }
+
+    fn serves(&self, window: Window, read: &Read) -> bool {
+        let lies_in = |bytes: Bytes| read.spans.iter().all(|&span| bytes.contains(span));
+        match read.reader {
+            Reader::Param => lies_in(window.preloaded),
+            Reader::Load(load, _) => {
+                lies_in(window.available) && can_assemble(self.tables, self.layout, self.body[load].ty)
+            }
+            Reader::Copy(_) => lies_in(window.available),
+            Reader::Memory(_) => false,
+        }
+    }
+
+    fn unserved(&self, window: Window) -> impl Iterator<Item = &Read> {
+        self.reads.iter().filter(move |read| !self.serves(window, read))
+    }
+
+    fn admit(&self, signature: Signature) -> Result<Candidate, Cause> {
+        Ok(Candidate { window: self.constraints.admit(&signature)?, signature })
+    }
+
+    /// The signature to extend: the present one if LLVM gets that right, and otherwise one without marks.
+    fn base(&self, unchanged: Signature) -> Result<Candidate, Cause> {
+        // Hidden parameters cannot go back to memory.
+        let has_hidden = self.constraints.facts.args.iter().any(|arg| arg.hidden);
+        self.admit(unchanged).or_else(|cause| match has_hidden {
+            true => Err(cause),
+            false => self.admit(Signature { drops_marks: true, ..Signature::default() }),
+        })
+    }
+
+    fn reaching(&self, base: &Candidate, end: u64) -> Result<Candidate, Cause> {
+        self.admit(self.constraints.reaching(&base.signature, end)?)
+    }
+
+    /// The distinct ends of the reads that `window` leaves in memory and that a longer one might not, in order.
+    fn ends(&self, window: Window) -> Vec<u64> {
+        let budget_end = reach(self.constraints.facts);
+        let wanted = self.unserved(window).filter(|read| !matches!(read.reader, Reader::Memory(_)));
+        let mut ends: Vec<u64> = wanted.map(Read::end).filter(|&end| end <= budget_end).collect();
+        ends.sort_unstable();
+        ends.dedup();
+        ends
+    }
+
+    /// The extension of `base` that leaves the fewest loads, and of those the shortest that serves the most reads.
+    fn best(&self, base: &Candidate) -> Candidate {
+        // What LLVM's own pass can preload is always taken, so that the estimate never makes a kernel worse than that.
+        let by_llvm = Plan::new(self.constraints.facts, u32::MAX);
+        let sure_end = by_llvm.stop.map_or(u64::MAX, |_| self.constraints.segment.args[by_llvm.marked].offset);
+        let penalty = |candidate: &Candidate| {
+            let left = || self.unserved(candidate.window);
+            // How `llc` merges the loads of a `memcpy` depends on the code around it, so that is left as it is.
+            let copies = || left().any(|read| matches!(read.reader, Reader::Copy(_)));
+            let disturbs_copy = !candidate.signature.carriers.is_empty() && copies();
+            (left().filter(|read| read.end() <= sure_end).count(), disturbs_copy, cost::loads(left()), left().count())
+        };
+        let longer = self.ends(base.window).into_iter().filter_map(|end| self.reaching(base, end).ok());
+        let best = [base.clone()].into_iter().chain(longer).min_by_key(penalty).unwrap_or_else(|| base.clone());
+        self.left_to_llc(base, &best, &by_llvm).unwrap_or(best)
+    }
+
+    /// Only `llc` knows whether the dispatch pointer comes back, and what it inlines. If a hidden argument depends on
+    /// either, all arguments are marked and none is appended, so that its own pass appends those that fit.
+    fn left_to_llc(&self, base: &Candidate, best: &Candidate, by_llvm: &Plan) -> Option<Candidate> {
+        let Constraints { facts, segment, has_new_llvm, may_regain_dispatch_ptr, inlines_hidden_reads, .. } =
+            self.constraints;
+        let plain_field = |read: &Read| match (&read.reader, &*read.spans) {
+            (Reader::Load(..), [span]) => {
+                HiddenArg::preloadable_at(span.offset.checked_sub(segment.hidden.offset)?, span.size)
+            }
+            _ => None,
+        };
+        let is_in_doubt = may_regain_dispatch_ptr
+            && !by_llvm.hidden_parameters(self.unserved(best.window).filter_map(plain_field)).is_empty();
+        let is_wanted = is_in_doubt || inlines_hidden_reads && by_llvm.hidden_room > 0;
+        let all_marked = || self.admit(Signature { marked: facts.args.len(), ..base.signature.clone() }).ok();
+        (is_wanted && has_new_llvm && facts.target.llvm.has_preload_pass()).then(all_marked)?
+    }
+
+    /// The reads that `window` leaves in memory, each with the reason why `base` was not extended to it.
+    fn remaining(&self, window: Window, base: &Result<Candidate, Cause>) -> Vec<Remaining> {
+        let ends = self.ends(window);
+        let extend = |end: &u64| base.as_ref().map_err(|cause| *cause).and_then(|base| self.reaching(base, *end));
+        let longer: Vec<_> = ends.iter().map(extend).collect();
+        let cause = |read: &Read| match (base, &read.reader, ends.binary_search(&read.end())) {
+            (&Err(cause), ..) | (_, &Reader::Memory(cause), _) => cause,
+            (.., Err(_)) => Cause::PastWindow,
+            (.., Ok(at)) => longer[at].as_ref().map_or_else(|cause| *cause, |longer| self.why_not_taken(longer, read)),
+        };
+        let of_read = |read: &Read| {
+            let cause = cause(read);
+            read.spans.iter().map(move |&bytes| Remaining { bytes, cause }).collect::<Vec<_>>()
+        };
+        let mut remaining: Vec<Remaining> = self.unserved(window).flat_map(of_read).collect();
+        remaining.sort_by_key(|entry| (entry.bytes.offset, entry.bytes.size));
+        remaining.dedup();
+        remaining
+    }
+
+    /// Why `read` stays in memory, although the signature `longer` that reaches it could be used.
+    fn why_not_taken(&self, longer: &Candidate, read: &Read) -> Cause {
+        match read.reader {
+            Reader::Param if !self.serves(longer.window, read) => Cause::PastWindow,
+            _ if !self.serves(longer.window, read) => Cause::LoadKind,
+            _ if longer.signature.carriers.is_empty() && !longer.signature.hidden.is_empty() => Cause::LeftToLlc,
+            _ => Cause::MoreLoads,
+        }
+    }
+}
