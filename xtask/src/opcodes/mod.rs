@@ -101,8 +101,9 @@ fn describe(layout: &Layout, plain: &Disassembly, answers: &[Option<Disassembly>
     }
     let effect = effect::of(name, shapes[0].map_or(0, |(_, dwords)| dwords));
     // The text does not say whether a field that can be either is read or written.
+    let only_writes = name.starts_with("s_getreg") || name.starts_with("s_mem");
     if let Some(twin) = (2..fields.len()).find(|&index| fields[index] == fields[0]) {
-        if matches!(effect, Effect::Load(_) | Effect::Copy | Effect::Call) || name.starts_with("s_getreg") {
+        if matches!(effect, Effect::Load(_) | Effect::Copy | Effect::Call) || only_writes {
             shapes[twin] = None;
         } else if matches!(effect, Effect::Store | Effect::Compare) || name.starts_with("s_setreg") {
             shapes[0] = None;

@@ -8,7 +8,8 @@ use crate::error::{Error, Result};
 use crate::reader::slice;
 
 /// The sections that hold bundles or offload binaries. Windows images cut names to eight bytes.
-const SECTIONS: [&[u8]; 4] = [b".hip_fatbin", b".llvm.offloading", b".hip_fat", b".llvm.of"];
+const SECTIONS: [&[u8]; 5] =
+    [b".hip_fatbin", b".llvm.offloading", b".llvm.offloading.relocatable", b".hip_fat", b".llvm.of"];
 
 pub fn is_host_binary(bytes: &[u8]) -> bool {
     // A COFF object has no magic number, so it counts only if it parses.

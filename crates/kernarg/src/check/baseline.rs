@@ -136,15 +136,16 @@ impl Baseline {
 
     /// How a kernel has got worse, or `None` if it is not listed.
     pub(super) fn regressions(&self, now: &Record) -> Option<Vec<Violation>> {
-        let least_among = |file: Option<&String>| {
+        let among = |file: Option<&String>| {
             let first = Record { file: file.cloned().unwrap_or_default(), preload: 0, loads: None, ..now.clone() };
             let matches = |before: &&Record| {
                 (&before.target, &before.kernel) == (&now.target, &now.kernel)
                     && file.is_none_or(|file| before.file == *file)
             };
-            let candidates = self.records.range(first..).take_while(matches);
-            candidates.map(|before| now.regressions_from(before)).min_by_key(Vec::len)
+            let verdicts =
+                || self.records.range(&first..).take_while(matches).map(|before| now.regressions_from(before));
+            verdicts().find(Vec::is_empty).or_else(|| verdicts().next())
         };
-        least_among(Some(&now.file)).or_else(|| least_among(None))
+        among(Some(&now.file)).or_else(|| among(None))
     }
 }

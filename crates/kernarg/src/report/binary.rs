@@ -55,6 +55,8 @@ impl Loads {
 
     fn new(loads: flow::Loads, code_address: u64, args: &[Arg]) -> Self {
         let address = |position: usize| code_address.wrapping_add(position as u64);
+        let mut by_offset: Vec<usize> = (0..args.len()).filter(|&index| args[index].size != 0).collect();
+        by_offset.sort_by_key(|&index| args[index].offset);
         let load = |load: &flow::Load| Load {
             address: address(load.position),
             instruction: load.name,
@@ -62,8 +64,10 @@ impl Loads {
             offset: load.bytes().map(|bytes| bytes.start),
             size: load.size,
             args: load.bytes().map(|bytes| {
-                let is_read = |arg: &Arg| arg.offset.max(bytes.start) < arg.end().min(bytes.end);
-                (0..args.len()).filter(|&index| is_read(&args[index])).collect()
+                let from_first = &by_offset[by_offset.partition_point(|&index| args[index].end() <= bytes.start)..];
+                let read = from_first.iter().copied().take_while(|&index| args[index].offset < bytes.end);
+                // Only overlapping arguments can outnumber the bytes.
+                read.take(load.size.into()).collect()
             }),
             before_first_access: load.is_early,
         };

@@ -109,6 +109,10 @@ fn the_pointer_is_followed_through_registers_and_branches() {
         ("s_movk_i32 s4, 0x100; s_load_dword s2, s[0:1], s4 offset:4", "s260..264"),
         ("v_mov_b64 v[2:3], s[0:1]; v_lshl_add_u64 v[4:5], v[2:3], 0, 16; flat_load_dword v0, v[4:5]", "v16..20"),
         ("v_pk_mov_b32 v[2:3], s[0:1], s[0:1] op_sel:[0,1]; global_load_dword v0, v[2:3], off offset:4", "v4..8"),
+        (
+            "v_mad_u64_u32 v[2:3], s[0:1], v0, 12, s[4:5]; global_load_dword v0, v[2:3], off; s_load_dword s2, s[0:1], 0",
+            "",
+        ),
         ("v_mad_u64_u32 v[2:3], s[4:5], v0, 12, s[0:1]; global_load_dword v0, v[2:3], off", "v?"),
         ("v_writelane_b32 v9, s0, 3; s_mov_b32 s0, 0; v_readlane_b32 s6, v9, 3; s_load_dword s2, s[6:7], 8", "s8..12"),
         (
@@ -150,6 +154,7 @@ fn where_it_goes_out_of_sight_the_result_says_so() {
         ("gfx942", "s_swappc_b64 s[30:31], s[4:5]", Some(Gap::Call)),
         ("gfx942", "s_mov_b32 s0, 0; s_swappc_b64 s[30:31], s[4:5]", None),
         ("gfx942", "v_mov_b32 v1, s0; scratch_store_dword off, v1, off", Some(Gap::Stored)),
+        ("gfx942", "s_memtime s[0:1]; s_swappc_b64 s[30:31], s[4:5]", None),
         ("gfx942", "s_xor_b32 s4, s0, s9", Some(Gap::Computed)),
         ("gfx942", "s_setpc_b64 s[4:5]", Some(Gap::Jump)),
         ("gfx942", "s_branch 100", Some(Gap::Jump)),
