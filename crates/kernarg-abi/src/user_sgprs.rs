@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use crate::layout::Slot;
 use crate::target::{CodeObjectVersion, Features, Os};
-use crate::{ImplicitInputs, KernelFacts, Target, hidden};
+use crate::{DWORD, ImplicitInputs, KernelFacts, Target, hidden};
 
 /// Processors with [`Features::USER_SGPR_PADDING`] need this many SGPRs initialised.
 const PADDED_SGPRS: u32 = 16;
@@ -132,13 +132,24 @@ impl UserInputs {
         self.iter().last().map_or(0, |(_, sgprs)| sgprs.end)
     }
 
-    /// How many dwords can be preloaded beside them. The pass and instruction selection both go by this.
-    pub fn preload_budget(self, target: &Target) -> u32 {
-        if !target.can_preload() {
-            return 0;
-        }
-        target.processor.max_user_sgprs.saturating_sub(self.sgprs() + target.llvm.reserved_user_sgprs())
+    /// How many dwords the hardware can preload beside them. For what LLVM will, see [`preload_budget`].
+    pub fn free_sgprs(self, target: &Target) -> u32 {
+        if target.can_preload() { target.processor.max_user_sgprs.saturating_sub(self.sgprs()) } else { 0 }
     }
+}
+
+/// How many dwords LLVM preloads at most for a kernel. The pass and instruction selection both go by this.
+pub fn preload_budget(facts: &KernelFacts) -> u32 {
+    let inputs = UserInputs::of(facts);
+    // LLVM 19 counts a queue pointer that is not waived even where it does not pass one.
+    let is_queue_held = facts.inputs.contains(ImplicitInputs::QUEUE_PTR) && !inputs.contains(UserInput::QueuePtr);
+    let held = facts.target.llvm.reserved_user_sgprs() + if is_queue_held { UserInput::QueuePtr.sgprs() } else { 0 };
+    inputs.free_sgprs(&facts.target).saturating_sub(held)
+}
+
+/// [`preload_budget`] in bytes.
+pub fn preload_budget_bytes(facts: &KernelFacts) -> u64 {
+    u64::from(preload_budget(facts)) * DWORD
 }
 
 impl FromIterator<UserInput> for UserInputs {
@@ -297,14 +308,11 @@ mod tests {
         KernelFacts { inputs, ..KernelFacts::new(Target::from_id(id).unwrap(), vec![Argument::pointer()]) }
     }
 
-    fn budget(facts: &KernelFacts) -> u32 {
-        UserInputs::of(facts).preload_budget(&facts.target)
-    }
-
     #[test]
     fn budgets_with_no_input_and_with_all() {
         for (id, budgets) in [("gfx90a", [10, 2]), ("gfx942", [14, 8]), ("gfx1250", [30, 24]), ("gfx1100", [0, 0])] {
-            let found = [ImplicitInputs::empty(), ImplicitInputs::all()].map(|inputs| budget(&kernel(id, inputs)));
+            let found =
+                [ImplicitInputs::empty(), ImplicitInputs::all()].map(|inputs| preload_budget(&kernel(id, inputs)));
             assert_eq!(found, budgets, "{id}");
         }
     }
@@ -312,9 +320,11 @@ mod tests {
     #[test]
     fn only_llvm_19_holds_back_an_sgpr_for_the_lds_kernel_id() {
         let mut facts = kernel("gfx942", ImplicitInputs::LDS_KERNEL_ID);
-        assert_eq!(budget(&facts), 14);
+        assert_eq!(preload_budget(&facts), 14);
         facts.target.llvm = LlvmVersion(19);
-        assert_eq!(budget(&facts), 13);
+        assert_eq!(preload_budget(&facts), 13);
+        facts.inputs |= ImplicitInputs::QUEUE_PTR;
+        assert_eq!((UserInputs::of(&facts).sgprs(), preload_budget(&facts)), (2, 11));
     }
 
     #[test]

@@ -167,7 +167,7 @@ impl<'a> Interface<'a> {
     /// The free user SGPRs, less one where the assembler could not write the count.
     fn budget(&self) -> u32 {
         let (target, inputs) = (&self.facts.target, UserInputs::of(&self.facts));
-        inputs.preload_budget(target).min(BitField::writable_user_sgprs(target) - inputs.sgprs())
+        inputs.free_sgprs(target).min(BitField::writable_user_sgprs(target) - inputs.sgprs())
     }
 
     fn check(&self) -> Result<(), InterfaceError> {

@@ -4,8 +4,8 @@ use super::Selection;
 use crate::hidden::HiddenArg;
 use crate::layout::{Layout, explicit_base};
 use crate::target::CodeObjectVersion;
-use crate::user_sgprs::UserInputs;
-use crate::{Argument, DWORD, KernelFacts, Shape};
+use crate::user_sgprs::preload_budget_bytes;
+use crate::{Argument, KernelFacts, Shape};
 
 /// Why the pass's walk over the arguments ends at one of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +55,7 @@ impl Plan {
             return Self { marked: 0, stop: (!facts.args.is_empty()).then_some(Stop::Unsupported), hidden_room: 0 };
         }
         let layout = Layout::of_ir(facts);
-        let budget = u64::from(UserInputs::of(facts).preload_budget(&facts.target)) * DWORD;
+        let budget = preload_budget_bytes(facts);
         let base = explicit_base(&facts.target);
         for (index, (arg, slot)) in facts.args.iter().zip(&layout.args).enumerate() {
             let stop = match arg.shape {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::layout::{Layout, Slot, align_up, explicit_base};
-use crate::user_sgprs::UserInputs;
+use crate::user_sgprs::{UserInputs, preload_budget};
 use crate::{Argument, DWORD, Field, KernelFacts, Shape, ValueType, hidden};
 
 /// The widths of the two parts that `llc` makes of a `ptr addrspace(7)`: a buffer resource and an offset.
@@ -122,12 +122,11 @@ struct Assigner {
 
 impl Assigner {
     fn new(facts: &KernelFacts) -> Self {
-        let inputs = UserInputs::of(facts);
-        let (first_sgpr, base) = (inputs.sgprs(), explicit_base(&facts.target));
+        let (first_sgpr, base) = (UserInputs::of(facts).sgprs(), explicit_base(&facts.target));
         Self {
             first_sgpr,
             next_sgpr: first_sgpr,
-            sgpr_limit: first_sgpr + inputs.preload_budget(&facts.target),
+            sgpr_limit: first_sgpr + preload_budget(facts),
             latest_sgpr: first_sgpr,
             covered: base,
             base,

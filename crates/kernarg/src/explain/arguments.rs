@@ -2,6 +2,7 @@
 
 use kernarg_abi::layout::Slot;
 use kernarg_abi::preload::{Miss, Placement};
+use kernarg_abi::user_sgprs::preload_budget_bytes;
 use kernarg_abi::{Argument, DWORD, KernelFacts, Shape};
 use kernarg_ir::debug_info::Key;
 use kernarg_ir::{AttrKind, MdKind, text};
@@ -52,11 +53,7 @@ impl Explainer<'_> {
         arg.sgprs = Some(placement.sgprs.clone()).filter(|sgprs| !sgprs.is_empty());
         // Whether the rest of one that is cut off is read is settled in `add_segment_reads`.
         arg.place = if placement.sgprs.is_empty() { Place::Memory } else { Place::Sgprs };
-        arg.obstacle = obstacle(
-            argument,
-            placement,
-            arg.end() <= u64::from(abi.entry.inputs.preload_budget(&facts.target)) * DWORD,
-        );
+        arg.obstacle = obstacle(argument, placement, arg.end() <= preload_budget_bytes(facts));
     }
 
     fn describe_hidden(&self, arg: &mut Arg) {

@@ -11,8 +11,9 @@ mod warnings;
 
 use kernarg_abi::hazard::Hazard;
 use kernarg_abi::hidden::HiddenArg;
+use kernarg_abi::user_sgprs::preload_budget;
 use kernarg_abi::{ImplicitInputs, KernelAbi, KernelFacts, metadata};
-use kernarg_ir::{Body, Module, Op};
+use kernarg_ir::{Body, Module, Op, parallel};
 
 pub use inputs::{Explained, InputFault, inputs};
 pub use prediction::{ExplainError, Options, Prediction, Predictions};
@@ -45,7 +46,8 @@ pub fn module(module: &Module, options: &Options) -> Result<Vec<Kernel>, Explain
         kernel.after_preload = Some(gain::gain(&kernel, &planner.plan(function, body).0, &command));
         Some(kernel)
     };
-    Ok(predictions.kernels.iter().filter_map(report).collect())
+    let reports = parallel::map(predictions.kernels.iter().collect(), module.bodies.inst_count(), report);
+    Ok(reports.into_iter().flatten().collect())
 }
 
 struct Explainer<'a> {
@@ -63,6 +65,7 @@ impl Explainer<'_> {
         let name = String::from_utf8_lossy(module.name_of(*function));
         let metadata = metadata::Kernel::new(name, facts, facts::described_arguments(module, *function));
         let mut kernel = Kernel::new(&metadata, &facts.target, &abi.entry);
+        kernel.preload_budget = preload_budget(facts);
         kernel.llvm = Some(facts.target.llvm.0);
         kernel.prologue = Some(self.prologue());
         kernel.agprs = warnings::agprs(&module.tables, module.function_attrs(*function), &facts.target);

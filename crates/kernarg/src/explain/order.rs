@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use kernarg_abi::hidden::HiddenArg;
 use kernarg_abi::layout::Layout;
 use kernarg_abi::preload::Plan;
-use kernarg_abi::user_sgprs::UserInputs;
-use kernarg_abi::{Argument, DWORD, KernelFacts, Shape};
+use kernarg_abi::user_sgprs::preload_budget_bytes;
+use kernarg_abi::{Argument, KernelFacts, Shape};
 
 use crate::report::BetterOrder;
 
@@ -58,7 +58,7 @@ fn fitting_first(
     order: &[usize],
     is_wanted: impl Fn(usize) -> bool,
 ) -> Vec<usize> {
-    let budget = u64::from(UserInputs::of(facts).preload_budget(&facts.target)) * DWORD;
+    let budget = preload_budget_bytes(facts);
     let mut end = 0;
     let (fitting, rest): (Vec<usize>, Vec<usize>) = order.iter().partition(|&&index| {
         let next_end = Layout::end_after(end, args[index].extent);

@@ -7,8 +7,8 @@ use kernarg_abi::hazard::Hazard;
 use kernarg_abi::layout::Slot;
 use kernarg_abi::metadata::ValueKind;
 use kernarg_abi::target::LlvmVersion;
+use kernarg_abi::user_sgprs::preload_budget_bytes;
 
-use super::signature::reach;
 use crate::report::counted;
 
 /// The result for a module. It prints as a one-line summary.
@@ -91,7 +91,7 @@ impl KernelOutcome {
 
     /// The bytes at the start of the segment that its free user SGPRs can hold.
     pub fn reach(&self) -> u64 {
-        reach(&self.facts)
+        preload_budget_bytes(&self.facts)
     }
 
     fn has_cause(&self, cause: Cause) -> bool {

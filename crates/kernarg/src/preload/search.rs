@@ -2,12 +2,13 @@
 
 use kernarg_abi::hidden::HiddenArg;
 use kernarg_abi::preload::Plan;
+use kernarg_abi::user_sgprs::preload_budget_bytes;
 use kernarg_abi::{KernelAbi, Shape};
 use kernarg_ir::{Body, DataLayout, Tables};
 
 use super::assemble::can_assemble;
 use super::reads::{Read, Reader};
-use super::signature::{Bytes, Constraints, Signature, Window, is_avoidable, reach};
+use super::signature::{Bytes, Constraints, Signature, Window, is_avoidable};
 use super::{Cause, Remaining, cost};
 
 /// The search for one kernel.
@@ -106,7 +107,7 @@ impl Search<'_> {
 
     /// The distinct ends of the reads that `window` leaves in memory and that a longer one might not, in order.
     fn ends(&self, window: Window) -> Vec<u64> {
-        let budget_end = reach(self.constraints.facts);
+        let budget_end = preload_budget_bytes(self.constraints.facts);
         let wanted = self.unserved(window).filter(|read| !matches!(read.reader, Reader::Memory(_)));
         let mut ends: Vec<u64> = wanted.map(Read::end).filter(|&end| end <= budget_end).collect();
         ends.sort_unstable();

@@ -4,7 +4,7 @@ use kernarg_abi::hazard::Hazard;
 use kernarg_abi::hidden::HiddenArg;
 use kernarg_abi::layout::{Layout, Slot};
 use kernarg_abi::preload::{Carrier, HiddenWord, Plan, Selection};
-use kernarg_abi::user_sgprs::UserInputs;
+use kernarg_abi::user_sgprs::preload_budget_bytes;
 use kernarg_abi::{DWORD, ImplicitInputs, KernelAbi, KernelFacts, Shape};
 
 use super::Cause;
@@ -105,7 +105,7 @@ pub struct Constraints<'a> {
 impl Constraints<'_> {
     /// The least extension of `base` that preloads the segment up to byte `end`.
     pub fn reaching(&self, base: &Signature, end: u64) -> Result<Signature, Cause> {
-        let (block, budget_end) = (self.segment.hidden, reach(self.facts));
+        let (block, budget_end) = (self.segment.hidden, preload_budget_bytes(self.facts));
         if end > budget_end {
             return Err(Cause::PastWindow);
         }
@@ -204,9 +204,4 @@ impl Constraints<'_> {
 /// Whether less preloading avoids the hazard. LLVM 19 has no other prologue, and fat pointers move arguments anyway.
 pub fn is_avoidable(hazard: Hazard) -> bool {
     !matches!(hazard, Hazard::TrapPrologue | Hazard::FatPointerLayout(_))
-}
-
-/// The offset that a kernel's free user SGPRs reach to.
-pub fn reach(facts: &KernelFacts) -> u64 {
-    u64::from(UserInputs::of(facts).preload_budget(&facts.target)) * DWORD
 }

@@ -288,7 +288,7 @@ impl Kernel {
             can_preload: target.can_preload(),
             preload_length: entry.preload.length,
             preload_offset: entry.preload.offset,
-            preload_budget: entry.inputs.preload_budget(target),
+            preload_budget: entry.inputs.free_sgprs(target),
             inputs: entry.inputs.iter().map(|(input, sgprs)| UserSgprs { input, sgprs, need: None }).collect(),
             ids: entry.ids(target).map(|(name, id)| EntryRegister { name, register: id.to_string() }).collect(),
             prologue: None,
