@@ -334,9 +334,8 @@ impl<'a> Cursor<'a> {
         sigil
             + match rest {
                 [b'"', inside @ ..] => memchr::memchr(b'"', inside).map_or(rest.len(), |len| len + 2),
-                [first, ..] if sigil == 0 && !is(NAME, *first) => {
-                    rest.utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next()).map_or(1, char::len_utf8)
-                }
+                // One character, whose length in UTF-8 its leading ones give.
+                [first, ..] if sigil == 0 && !is(NAME, *first) => (first.leading_ones() as usize).clamp(1, rest.len()),
                 _ => rest.iter().position(|&byte| !is(NAME, byte) && byte != b'\\').unwrap_or(rest.len()),
             }
     }

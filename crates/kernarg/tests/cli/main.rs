@@ -12,4 +12,6 @@ mod check;
 mod containers;
 mod explain_binaries;
 mod fix;
+mod opt;
+mod text;
 mod verify;

@@ -17,12 +17,18 @@ fn opt(arguments: &str) -> crate::support::Run {
 
 #[test]
 fn flags_are_spelled_as_opt_allows() {
-    let expected = opt(&format!("-S -mtriple=amdgcn-amd-amdhsa -mcpu=gfx942 -amdgpu-kernarg-preload-count=1 -passes={PRELOAD}")).text();
+    let expected =
+        opt(&format!("-S -mtriple=amdgcn-amd-amdhsa -mcpu=gfx942 -amdgpu-kernarg-preload-count=1 -passes={PRELOAD}"))
+            .text();
     assert!(expected.contains("ptr addrspace(1) inreg %out"), "{expected}");
     for spelling in [
         format!("--S --mtriple amdgcn-amd-amdhsa --mcpu gfx942 --amdgpu-kernarg-preload-count 1 --passes {PRELOAD} -"),
-        format!("-mtriple amdgcn-amd-amdhsa -mcpu GFX942 -amdgpu-kernarg-preload-count 1 -p module({PRELOAD},verify) -S -o -"),
-        format!("-S -mtriple=amdgcn-amd-amdhsa -mcpu=gfx942 -amdgpu-kernarg-preload -amdgpu-kernarg-preload-count=1 -p={PRELOAD}"),
+        format!(
+            "-mtriple amdgcn-amd-amdhsa -mcpu GFX942 -amdgpu-kernarg-preload-count 1 -p module({PRELOAD},verify) -S -o -"
+        ),
+        format!(
+            "-S -mtriple=amdgcn-amd-amdhsa -mcpu=gfx942 -amdgpu-kernarg-preload -amdgpu-kernarg-preload-count=1 -p={PRELOAD}"
+        ),
     ] {
         assert_eq!(opt(&spelling).text(), expected, "{spelling}");
     }
@@ -32,7 +38,11 @@ fn flags_are_spelled_as_opt_allows() {
 fn features_and_target_ids_reach_the_attributes() {
     let printed = opt("-S -mtriple=amdgcn-- -mcpu=gfx942:xnack- -mattr -dpp,wavefrontsize64 -mattr=+cumode").text();
     assert!(printed.contains(r#"target triple = "amdgcn-unknown-unknown""#), "{printed}");
-    assert!(printed.ends_with("{ \"target-cpu\"=\"gfx942\" \"target-features\"=\"-xnack,-dpp,+wavefrontsize64,+cumode\" }\n"), "{printed}");
+    assert!(
+        printed
+            .ends_with("{ \"target-cpu\"=\"gfx942\" \"target-features\"=\"-xnack,-dpp,+wavefrontsize64,+cumode\" }\n"),
+        "{printed}"
+    );
 }
 
 #[test]

@@ -11,4 +11,5 @@ pub mod tools;
 mod binaries;
 mod html;
 mod machine_code;
+mod text;
 mod upgrade;

@@ -19,7 +19,11 @@ fn random_floats_print_alike() {
         let short = format!("{}.{}e{}", rng.i32(-9..10), rng.u32(..100_000), rng.i32(-300..300));
         let single = f64::from(f32::from_bits(rng.u32(..) & !(u32::MAX >> rng.u32(9..32))));
         let (any, single) = (rng.u64(..), single.to_bits());
-        writeln!(input, "@g{n} = global {{ double, double, float }} {{ double {short}, double 0x{any:X}, float 0x{single:X} }}").unwrap();
+        writeln!(
+            input,
+            "@g{n} = global {{ double, double, float }} {{ double {short}, double 0x{any:X}, float 0x{single:X} }}"
+        )
+        .unwrap();
     }
     let (ours, theirs) = (kernarg(["opt", "-S"], &input).text(), llvm("opt", ["-S"], &input).text());
     assert_eq!(ours.lines().zip(theirs.lines()).find(|(ours, theirs)| ours != theirs), None);
