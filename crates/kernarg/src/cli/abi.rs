@@ -47,7 +47,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let &Arguments { emit, preload_offset, preload_length, .. } = arguments;
     let source = Source::open(&arguments.file)?;
     let options = Options { llc: arguments.llc.options(), preload_offset, preload_length };
-    let text = interface::write(&source.load()?, emit, &options).with_context(|| source.name().to_owned())?;
+    let text =
+        interface::write(&options.llc.load(&source)?, emit, &options).with_context(|| source.name().to_owned())?;
     files::write(&arguments.output, |out| out.write_all(text.as_bytes()))?;
     Ok(SUCCESS)
 }

@@ -17,7 +17,7 @@ pub fn run(files: &[PathBuf], options: &Options, value: &str, json: bool) -> any
     let source = Source::open(path)?;
     let module = source.load()?;
     let in_file = || source.name().to_owned();
-    let target = TargetOptions { cpu: options.cpu, llvm: options.llvm };
+    let target = TargetOptions { cpu: options.cpu, llvm: options.llvm.unwrap_or_default() };
     let facts = ModuleFacts::for_llc(&module, &target).with_context(in_file)?;
     let chain = why_divergent(&module, &facts, options.kernel.as_ref(), value).with_context(in_file)?;
     if json {

@@ -109,15 +109,18 @@ impl Explained {
 }
 
 fn ir(source: &input::Source, options: &Options) -> Result<Explained, InputFault> {
-    let (name, module) = (source.name(), source.load()?);
+    let (name, module) = (source.name(), options.load(source)?);
     let mut kernels = super::module(&module, options).map_err(|error| InputFault::Target(name.to_owned(), error))?;
     kernels.iter_mut().for_each(|kernel| kernel.location = Some(name.to_owned()));
     let is_other =
         |kernel: &&Kernel| options.cpu.is_some_and(|cpu| kernel.target.split(':').next() != Some(cpu.processor.name));
     let note =
         |kernel: &Kernel| format!("{name} names its own processor, {}; as with llc, that beats --mcpu", kernel.target);
+    let assumes_hsa = module.triple.is_empty() && !kernels.is_empty();
+    let no_triple =
+        assumes_hsa.then(|| format!("{name} has no triple; taking it for amdhsa, unless you pass --mtriple"));
     Ok(Explained {
-        notes: kernels.iter().find(is_other).map(note).into_iter().collect(),
+        notes: kernels.iter().find(is_other).map(note).into_iter().chain(no_triple).collect(),
         passed_over: if kernels.is_empty() { super::kernel_names(&module).collect() } else { BTreeSet::new() },
         kernels,
         ..Explained::default()

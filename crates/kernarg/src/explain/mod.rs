@@ -22,7 +22,7 @@ use usage::Usage;
 use crate::facts;
 use crate::passes::needs::Needs;
 use crate::preload::{self, Planner};
-use crate::report::Kernel;
+use crate::report::{Arg, Kernel};
 
 /// A report on each kernel of `module` that `options` selects; there may be none.
 pub fn module(module: &Module, options: &Options) -> Result<Vec<Kernel>, ExplainError> {
@@ -31,9 +31,10 @@ pub fn module(module: &Module, options: &Options) -> Result<Vec<Kernel>, Explain
     let (facts, graph) = (&predictions.facts, &predictions.graph);
     let planner =
         Planner { module, facts, graph, needs: &needs, knows_llvm: true, most_dwords: u32::MAX, is_before_link: false };
-    let command = match preload::llvm_of(module) == Some(options.llvm) {
+    let llvm = options.llvm_for(module);
+    let command = match preload::llvm_of(module) == Some(llvm) {
         true => "kernarg preload".to_owned(),
-        false => format!("kernarg preload --llvm {}", options.llvm.0),
+        false => format!("kernarg preload --llvm {}", llvm.0),
     };
     let report = |prediction: &Prediction| {
         let function = prediction.kernel;
@@ -72,7 +73,7 @@ impl Explainer<'_> {
 
         let explicit_count = self.describe_arguments(&mut kernel);
 
-        if facts.target.can_preload() {
+        if facts.target.can_preload() && kernel.args.iter().any(Arg::is_loaded) {
             let used: Vec<bool> = kernel.args[..explicit_count].iter().map(|arg| arg.used == Some(true)).collect();
             let hidden = HiddenArg::PRELOADABLE.into_iter().filter(|&field| self.usage.loads_plainly(field));
             kernel.better_order = order::better_order(facts, &used, &hidden.collect::<Vec<_>>());

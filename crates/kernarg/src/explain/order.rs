@@ -23,6 +23,10 @@ struct Cost {
 /// either alone proves little.
 pub(super) fn better_order(facts: &KernelFacts, used: &[bool], hidden: &[HiddenArg]) -> Option<BetterOrder> {
     let args = &facts.args[..used.len()];
+    // The pass stops at an aggregate that instruction selection would preload, so its plan says nothing about these.
+    if args.iter().any(|arg| arg.inreg && matches!(arg.shape, Shape::Aggregate(_))) {
+        return None;
+    }
     let cost = |order: &[usize]| {
         let reordered = KernelFacts { args: order.iter().map(|&index| args[index].clone()).collect(), ..*facts };
         let plan = Plan::new(&reordered, u32::MAX);

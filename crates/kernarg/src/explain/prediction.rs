@@ -8,7 +8,9 @@ use kernarg_ir::{CallingConv, Global, Module};
 
 use super::usage::{ModuleUsage, Usage};
 use crate::facts::{self, FactsError, ModuleFacts, TargetOptions};
+use crate::input::{InputError, Source};
 use crate::passes::calls::CallGraph;
+use crate::preload::llvm_of;
 use crate::report::{KernelPattern, demangle, printable};
 
 /// How `llc` is run, and on which kernels to report.
@@ -16,12 +18,30 @@ use crate::report::{KernelPattern, demangle, printable};
 pub struct Options {
     /// `-mcpu`, for kernels that name no processor.
     pub cpu: Option<Target>,
-    /// The version of `llc`.
-    pub llvm: LlvmVersion,
+    /// `-mtriple`, in place of the module's. [`Options::load`] applies it.
+    pub triple: Option<String>,
+    /// The version of `llc`. By default it is 22, or the LLVM that wrote the module if that is newer.
+    pub llvm: Option<LlvmVersion>,
     /// `-amdgpu-kernarg-preload-count`.
     pub preload_count: u32,
     /// Leaves out the kernels that do not match.
     pub kernel: Option<KernelPattern>,
+}
+
+impl Options {
+    /// Reads and verifies a module, and gives it the triple that was asked for.
+    pub fn load(&self, source: &Source) -> Result<Module, InputError> {
+        let mut module = source.load()?;
+        if let Some(triple) = &self.triple {
+            module.triple.clone_from(triple);
+        }
+        Ok(module)
+    }
+
+    /// The LLVM whose `llc` is predicted for `module`.
+    pub fn llvm_for(&self, module: &Module) -> LlvmVersion {
+        self.llvm.unwrap_or_else(|| llvm_of(module).unwrap_or_default().max(LlvmVersion::REFERENCE))
+    }
 }
 
 /// A module on which nothing can be said.
@@ -67,7 +87,7 @@ pub struct Predictions {
 impl Predictions {
     /// Predicts the kernels that `options` selects; there may be none.
     pub fn new(module: &Module, options: &Options) -> Result<Self, ExplainError> {
-        let facts = ModuleFacts::for_llc(module, &TargetOptions { cpu: options.cpu, llvm: options.llvm })?;
+        let facts = ModuleFacts::for_llc(module, &TargetOptions { cpu: options.cpu, llvm: options.llvm_for(module) })?;
         let graph = CallGraph::new(module);
         let usage = ModuleUsage::new(module, &graph);
         let calls_printf = usage.calls_printf();

@@ -98,7 +98,7 @@ pub(super) fn agprs(tables: &Tables, attrs: AttrSet, target: &Target) -> Option<
     let is_old_waiver = stated.is_none() && tables.string_value(attrs, "amdgpu-no-agpr").is_some();
     let description = match (min, max) {
         _ if is_old_waiver => "none needed (the old \"amdgpu-no-agpr\", read as \"amdgpu-agpr-alloc\"=\"0\")".into(),
-        (None, _) => "half of the vector registers are set aside, since there is no \"amdgpu-agpr-alloc\"".into(),
+        (None, _) => "half of the vector registers (no \"amdgpu-agpr-alloc\")".into(),
         (Some(0), None) => "none needed (\"amdgpu-agpr-alloc\"=\"0\")".into(),
         (Some(min), None) => format!("at least {min} set aside (\"amdgpu-agpr-alloc\")"),
         (Some(min), Some(max)) => format!("between {min} and {max} (\"amdgpu-agpr-alloc\")"),

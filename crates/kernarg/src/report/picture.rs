@@ -38,6 +38,9 @@ pub(super) fn draw(out: &mut String, kernel: &Kernel, palette: &Palette) {
     let contents: Vec<Content> = (0..kernel.max_user_sgprs).map(|sgpr| content(kernel, sgpr, &preloaded)).collect();
     let border = |text: &str| paint(palette.quiet, text);
     for (row, contents) in contents.chunks(SGPRS_PER_ROW).enumerate() {
+        if row > 0 && contents.iter().all(|content| *content == Content::Free) {
+            break;
+        }
         let mut sgpr = (row * SGPRS_PER_ROW) as u32;
         let numbers: String =
             (sgpr..).take(contents.len()).map(|n| format!("{:SGPR_WIDTH$}", format!(" s{n}"))).collect();

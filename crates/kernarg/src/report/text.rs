@@ -237,16 +237,17 @@ impl Page<'_> {
         };
         let quiet = self.palette.quiet;
         self.text.push('\n');
-        self.note(quiet, "ids     ", &format!("workgroup {}; workitem {}", ids("workgroup_id_"), ids("workitem_id_")));
+        self.note(quiet, "workgroup id ", &ids("workgroup_id_"));
+        self.note(quiet, "workitem id  ", &ids("workitem_id_"));
         if kernel.prologue.as_ref().is_some_and(|prologue| !prologue.is_empty()) {
             self.note(
                 quiet,
-                "entry   ",
-                "byte 256, or byte 0 on firmware without preloading, where a prologue loads the SGPRs",
+                "entry points ",
+                "byte 256; older firmware enters at byte 0, where a prologue loads the SGPRs",
             );
         }
         if let Some(agprs) = &kernel.agprs {
-            self.note(quiet, "AGPRs   ", &agprs.description);
+            self.note(quiet, "AGPRs        ", &agprs.description);
         }
     }
 

@@ -125,6 +125,26 @@ fn no_order_is_suggested_that_gains_nothing() {
 }
 
 #[test]
+fn an_aggregate_that_is_cut_off_is_loaded_only_where_it_is_read() {
+    let place = |index: u32| {
+        let read = format!("%v = extractvalue [20 x i32] %unused, {index}\nstore i32 %v, ptr addrspace(1) null");
+        report(ALL_ON, &kernel(&["[20 x i32] inreg %unused"], LEAN, &read))["args"][0]["place"].take()
+    };
+    assert_eq!([place(13), place(14)], ["sgprs", "partly"]);
+}
+
+#[test]
+fn arguments_are_still_seen_once_they_are_lowered() {
+    let lowered = kernarg(
+        ["opt", "-S", "-passes=amdgpu-lower-kernel-arguments"],
+        format!("{HSA}{}", lean(&["i32 %unused", "i64 %a"])),
+    );
+    let lowered = lowered.text();
+    let found = report("--mcpu gfx942", &lowered[lowered.find("target triple").unwrap()..]);
+    assert_eq!(column(&found["args"], "used"), json!([false, true]));
+}
+
+#[test]
 fn llvms_faults_are_warned_of() {
     let for_os = |triple: &str| format!("target triple = \"{triple}\"\n{}", lean(&["i32 inreg %a"]));
     let hidden = r#"i32 inreg "amdgpu-hidden-argument" %unused"#;
@@ -145,7 +165,7 @@ fn llvms_faults_are_warned_of() {
         ),
         ("gfx1250", lean(&["[30 x i32] inreg %a"]), "user-sgpr-count-wraps"),
         ("gfx1250", for_os("amdgcn-amd-amdpal"), "never-loaded"),
-        ("gfx942", for_os("amdgcn--"), "prologue-offset"),
+        ("gfx942 --mtriple amdgcn--", for_os("amdgcn-amd-amdhsa"), "prologue-offset"),
         ("gfx942 --llvm 19", lean(&["i32 inreg %a"]), "trap-prologue"),
     ];
     for (target, ir, code) in cases {
@@ -169,6 +189,7 @@ fn the_old_agpr_attribute_means_none() {
 fn the_processor_comes_from_the_function_the_option_or_the_triple() {
     let in_triple = |attributes| format!("target triple = \"amdgpu9.50-amd-amdhsa\"\n{}", kernel(&[], attributes, ""));
     assert_eq!(report("", &in_triple(""))["target"], "gfx950");
+    assert!(report("", &in_triple(""))["llvm"].as_u64() > Some(22), "LLVM 22 cannot read this triple");
     assert_eq!(report("--mcpu GFX942:XNACK-", &in_triple(""))["target"], "gfx942:xnack-");
     assert_eq!(report("--mcpu gfx942", &in_triple(r#""target-cpu"="gfx90a""#))["target"], "gfx90a");
 }

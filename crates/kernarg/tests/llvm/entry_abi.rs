@@ -19,8 +19,12 @@ fn kernel_count() -> usize {
 
 fn predict(ir: &str, cpu: &str, preload_count: u32, llvm: u32) -> (Module, Vec<Prediction>) {
     let module = Source::new("test.ll", ir.as_bytes()).load().unwrap();
-    let options =
-        Options { cpu: Some(Target::from_id(cpu).unwrap()), llvm: LlvmVersion(llvm), preload_count, kernel: None };
+    let options = Options {
+        cpu: Some(Target::from_id(cpu).unwrap()),
+        llvm: Some(LlvmVersion(llvm)),
+        preload_count,
+        ..Options::default()
+    };
     let kernels = Predictions::new(&module, &options).unwrap().kernels;
     (module, kernels)
 }
