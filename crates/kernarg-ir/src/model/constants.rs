@@ -192,6 +192,14 @@ impl Tables {
             _ if self.is_zero(lane) => self.constant(ty, ConstKind::Null),
             (kind @ (ConstKind::Undef | ConstKind::Poison), _) => self.constant(ty, kind.clone()),
             (_, Some(len)) if !self.is_number(lane) => self.const_aggregate(ty, &vec![lane; len as usize]),
+            (_, None) if !self.is_number(lane) => {
+                let unfolded = |op, operands: [Const; 3]| {
+                    self.constant(ty, ConstKind::Expr(Box::new(ConstExpr::new(op, &operands))))
+                };
+                let (poison, mask) = (self.const_poison(ty), self.const_zero(self.with_shape_of(ty, Type::I32)));
+                let first_lane = unfolded(Op::InsertElement, [poison, lane, self.const_zero(Type::I64)]);
+                unfolded(Op::ShuffleVector, [first_lane, poison, mask])
+            }
             _ => self.constant(ty, ConstKind::Splat(lane)),
         }
     }

@@ -307,6 +307,17 @@ keyword_enum! {
     }
 }
 
+impl RecordKind {
+    /// How many operands it has, besides its location.
+    pub fn operand_count(self) -> usize {
+        match self {
+            Self::Label => 1,
+            Self::Value | Self::Declare | Self::DeclareValue => 3,
+            Self::Assign => 6,
+        }
+    }
+}
+
 /// How an instruction reaches memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {

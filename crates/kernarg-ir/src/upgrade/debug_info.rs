@@ -1,23 +1,23 @@
-//! Merging the debug types that have one identifier, and dropping debug info that is outdated or broken.
+//! Dropping debug info that is outdated or broken.
 
-use hashbrown::hash_map::Entry;
 use hashbrown::{HashMap, HashSet};
 
 use super::metadata::replace_attachments;
-use crate::debug_info::{DiKind, Key};
+use super::one_definition;
+use crate::debug_info::DiKind;
 use crate::limits::MAX_NESTING;
 use crate::verify::check_debug_info;
-use crate::{Error, MdKind, Metadata, MetadataStore, Module, Node, NodeContent, NodeData, Result, Symbol};
+use crate::{Error, MdKind, Metadata, MetadataStore, Module, Node, NodeContent, Result};
 
 /// The only "Debug Info Version" that LLVM reads.
 const VERSION: u64 = 3;
 
-/// `DIFlagFwdDecl`.
-const FORWARD_DECLARATION: u64 = 1 << 2;
-
 /// Returns a warning if there was debug info to drop. What outlives that must be right.
 pub(super) fn upgrade(module: &mut Module) -> Result<Option<Error>> {
-    let has_nodes = merge_identified_types(module);
+    let has_nodes = module.metadata.nodes().any(|node| !matches!(module.metadata[node].content, NodeContent::Tuple(_)));
+    if has_nodes {
+        one_definition::merge(module);
+    }
     let warning = match module.int_flag("Debug Info Version").unwrap_or(0) {
         VERSION => match check_debug_info(module) {
             Ok(()) => return Ok(None),
@@ -30,36 +30,6 @@ pub(super) fn upgrade(module: &mut Module) -> Result<Option<Error>> {
         check_debug_info(module)?;
     }
     Ok(stripped.then_some(warning))
-}
-
-/// Makes the composite types with one `identifier` one distinct node, by the one-definition rule: the first
-/// definition, or else the first declaration. Returns whether the module has any debug-info node.
-fn merge_identified_types(module: &mut Module) -> bool {
-    let store = &mut module.metadata;
-    let identified = |node: Node| {
-        let data = Some(&store[node]).filter(|data| data.di_kind() == Some(DiKind::CompositeType))?;
-        Some((data.metadata_field(Key::Identifier).as_string()?, node))
-    };
-    let mut types: Vec<(Symbol, Node)> = store.nodes().filter_map(identified).collect();
-    types.sort_by_key(|&(_, node)| store[node].position);
-
-    let is_declaration = |data: &NodeData| data.int_field(Key::Flags).unwrap_or(0) & FORWARD_DECLARATION != 0;
-    let (mut firsts, mut duplicates) = (HashMap::with_capacity(types.len()), Vec::new());
-    for (identifier, node) in types {
-        match firsts.entry(identifier) {
-            Entry::Vacant(entry) => store[*entry.insert(node)].distinct = true,
-            Entry::Occupied(entry) if store[*entry.get()].field(Key::Tag) == store[node].field(Key::Tag) => {
-                let first = *entry.get();
-                if is_declaration(&store[first]) && !is_declaration(&store[node]) {
-                    store[first].content = store[node].content.clone();
-                }
-                duplicates.push((node, first));
-            }
-            Entry::Occupied(_) => {}
-        }
-    }
-    module.replace_nodes(duplicates);
-    module.metadata.nodes().any(|node| !matches!(module.metadata[node].content, NodeContent::Tuple(_)))
 }
 
 /// Removes all debug info. Returns whether there was any.

@@ -10,6 +10,7 @@ mod debug_info;
 mod host_layouts;
 mod intrinsics;
 mod metadata;
+mod one_definition;
 
 use crate::{Body, DataLayout, Dialect, Error, Flags, Module, Op, Result};
 

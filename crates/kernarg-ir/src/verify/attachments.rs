@@ -23,7 +23,14 @@ impl Verifier<'_> {
                     let accuracy = self.single_number(operands(), Type::FLOAT).map(|bits| f32::from_bits(bits as u32));
                     accuracy.is_some_and(|accuracy| accuracy > 0.0 && accuracy.is_finite())
                 }
-                MdKind::PROF => matches!(operands(), [Metadata::String(_), ..]),
+                MdKind::PROF => match *operands() {
+                    [Metadata::String(name), ref weights @ ..] if self.tables[name] == *b"branch_weights" => {
+                        let count = weights.iter().filter(|weight| weight.as_const().is_some()).count();
+                        !matches!(body[inst].op, Op::CondBr | Op::Switch)
+                            || count == body.operands(inst).iter().filter_map(|target| target.as_block()).count()
+                    }
+                    ref operands => matches!(operands, [Metadata::String(_), ..]),
+                },
                 _ => true,
             };
             require!(is_well_formed, "the node of `!{}` is malformed", name());

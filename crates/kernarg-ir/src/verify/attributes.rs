@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 
 use super::{Check, Verifier, require};
 use crate::AttrKind::*;
-use crate::{Attr, AttrKind, AttrList, AttrSet, Tables, Type, TypeData};
+use crate::{Attr, AttrKind, AttrList, AttrSet, CastOp, Tables, Type, TypeData};
 
 /// Of each group, a parameter can have one.
 const EXCLUSIVE: [&[AttrKind]; 7] = [
@@ -154,7 +154,9 @@ impl Verifier<'_> {
                     require!(!std::mem::replace(&mut seen[at], true), "only one parameter can be `{}`", kind.keyword());
                 }
                 require!(kind != SRet || index < 2, "only the first or second parameter can be `sret`");
-                require!(kind != Returned || result != Type::VOID, "a `returned` parameter needs a result");
+                let can_be_result =
+                    || params[index] == result || tables.is_valid_cast(CastOp::BitCast, params[index], result);
+                require!(kind != Returned || can_be_result(), "a `returned` parameter must have the result's type");
             }
         }
         self.check_function_attributes(attrs.function, params)

@@ -68,7 +68,7 @@ impl Verifier<'_> {
                     scratch.definitions.note_use(body, definition, inst, index, block);
                     body[definition].ty
                 }
-                Value::Const(callee) if index == 0 && matches!(data.op, Op::Call(_)) => self.constants.type_of(callee),
+                Value::Const(constant) if matches!(data.op, Op::Call(_)) => self.constants.type_of(constant),
                 Value::Const(constant) => self.check_constant(constant)?,
                 Value::Param(index) => body.params[index as usize].ty,
                 Value::Block(target) => {

@@ -8,7 +8,7 @@ use super::{Check, Verifier, require};
 use crate::{AttrKind, CallKind, CallView, CastOp, ConstKind, Entity, Inst, Op, Type};
 
 impl Verifier<'_> {
-    /// Checks a call whose operands have these types. The callee is not yet checked as a constant.
+    /// Checks a call whose operands have these types. Its constants are not yet checked, since some may be intrinsics.
     pub(super) fn check_call(&self, place: Place, types: &[Type], lists: &mut CheckedLists) -> Check {
         let Some(view) = place.body.call(place.inst) else { return Err("the call has no callee".to_owned()) };
         let (call, arguments) = (view.call, &types[1..=view.args.len()]);
@@ -27,6 +27,11 @@ impl Verifier<'_> {
         if variadic || lists.insert(call.attrs, call.signature) {
             self.check_attribute_list(call.attrs, result, arguments).inspect_err(|_| lists.clear())?;
         }
+
+        // Objective-C's runtime calls are intrinsics that a bundle names.
+        let bundles = view.bundles().filter(|&(tag, _)| self.tables[tag] != *b"clang.arc.attachedcall");
+        let values = view.args.iter().chain(bundles.flat_map(|(_, inputs)| inputs));
+        values.filter_map(|value| value.as_const()).try_for_each(|constant| self.check_constant(constant).map(drop))?;
 
         let mut is_intrinsic = false;
         match view.callee.as_const().map(|callee| (callee, &self.tables[callee].kind)) {
@@ -48,7 +53,8 @@ impl Verifier<'_> {
             "`{}` functions cannot be called",
             call.conv.keyword().unwrap_or_default()
         );
-        require!(!arguments.contains(&Type::METADATA), "only an intrinsic can take metadata");
+        let is_special = |ty: &Type| matches!(*ty, Type::METADATA | Type::TOKEN);
+        require!(!arguments.iter().any(is_special), "only an intrinsic can take metadata or a token");
         let callee = view.callee_global(tables);
         let has = |set| tables.has_attr(set, AttrKind::Speculatable);
         require!(
@@ -62,6 +68,9 @@ impl Verifier<'_> {
         let Place { function, body, block, inst } = place;
         let conv = self.module.globals[function].as_function().map(|caller| caller.conv);
         require!(conv == Some(view.call.conv), "a `musttail` call must have its caller's calling convention");
+        let is_variadic = |signature| self.tables.signature(signature).map(|(_, _, variadic)| variadic);
+        let agree = is_variadic(view.call.signature) == is_variadic(self.module.globals[function].value_type);
+        require!(agree, "a `musttail` call must be variadic if and only if its caller is");
         let is_filler = |other: Inst| matches!(body[other].op, Op::DebugRecord(_) | Op::Cast(CastOp::BitCast));
         let last = body[block].insts.iter().rev().skip(1).find(|&&other| !is_filler(other));
         let returns = last == Some(&inst) && body[body.terminator(block)].op == Op::Ret;

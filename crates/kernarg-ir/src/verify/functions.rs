@@ -2,7 +2,7 @@
 
 use super::attributes::CheckedLists;
 use super::{Check, Verifier, require};
-use crate::{AttrKind, CallingConv, Entity, Function, Global, Linkage, Type};
+use crate::{AttrKind, CallingConv, Entity, Function, Global, Linkage, Type, UnnamedAddr};
 
 /// Whether a function with this convention is started by the hardware, and cannot be called.
 pub(super) fn is_entry_point(conv: CallingConv) -> bool {
@@ -44,6 +44,11 @@ impl Verifier<'_> {
             data.linkage.keyword()
         );
         require!(is_definition || function.personality.is_none(), "a declaration cannot have a `personality`");
+        let is_in_jump_table = tables.has_attr(attrs.function, AttrKind::JumpTable);
+        require!(
+            !is_in_jump_table || data.unnamed_addr == Some(UnnamedAddr::Global),
+            "`jumptable` needs `unnamed_addr`"
+        );
         require!(!tables.has_attr(attrs.function, AttrKind::Builtin), "only a call can be `builtin`");
         require!(result == Type::VOID || !is_on_parameter(AttrKind::SRet), "a function with `sret` must return `void`");
         for kind in [AttrKind::ImmArg, AttrKind::ElementType] {

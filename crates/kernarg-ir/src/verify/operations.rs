@@ -2,7 +2,7 @@
 
 use super::types::Scalar;
 use super::{Check, Verifier, require};
-use crate::{Access, AtomicOp, CastOp, ConstKind, Op, Ordering, RecordKind, Type, Value};
+use crate::{Access, AtomicOp, CastOp, Const, ConstKind, Op, Ordering, Type, Value};
 
 impl Verifier<'_> {
     /// Checks all but a call or `ret`, whose rules depend on a function.
@@ -115,7 +115,7 @@ impl Verifier<'_> {
             | (Op::CatchRet, &[Type::TOKEN, _])
             | (Op::CatchSwitch { .. }, &[Type::TOKEN, _, ..]) => are_blocks(&operands[1..]),
             (Op::DebugRecord(kind), _) => {
-                operands.len() == record_operand_count(kind) && operands.iter().all(|o| matches!(o, Value::Metadata(_)))
+                operands.len() == kind.operand_count() && operands.iter().all(|o| matches!(o, Value::Metadata(_)))
             }
             _ => false,
         }
@@ -190,12 +190,13 @@ impl Verifier<'_> {
             && facts[*base].element == facts[result].element
             && indices.iter().all(|&index| facts[index].scalar == Scalar::Int)
             && types.iter().all(has_shape)
-            && (facts[source].is_sized && !is_scalable_struct || indices.is_empty())
+            && facts[source].is_sized
+            && !is_scalable_struct
             && operands.iter().skip(2).try_fold(source, step).is_some()
     }
 
     /// The field that an index of a `getelementptr` selects: an `i32`, in every lane if it is a fixed vector.
-    fn field_number(&self, index: crate::Const) -> Option<usize> {
+    fn field_number(&self, index: Const) -> Option<usize> {
         let data = &self.tables[index];
         let facts = &self.types[data.ty];
         let number = match data.kind {
@@ -216,7 +217,7 @@ impl Verifier<'_> {
     fn is_valid_mask(&self, vector: Type, mask_type: Type, mask: Value) -> bool {
         let (tables, facts) = (self.tables, &self.types[mask_type]);
         let (Some((lanes, scalable)), Some(mask)) = (self.types[vector].lanes, mask.as_const()) else { return false };
-        let picks_lane = |&lane: &crate::Const| match tables[lane].kind {
+        let picks_lane = |&lane: &Const| match tables[lane].kind {
             ConstKind::Bits(lane) => lane < 2 * u64::from(lanes),
             _ => tables.is_undefined(lane),
         };
@@ -243,13 +244,5 @@ impl Verifier<'_> {
             self.type_name(ty)
         );
         Ok(())
-    }
-}
-
-fn record_operand_count(kind: RecordKind) -> usize {
-    match kind {
-        RecordKind::Label => 1,
-        RecordKind::Value | RecordKind::Declare | RecordKind::DeclareValue => 3,
-        RecordKind::Assign => 6,
     }
 }

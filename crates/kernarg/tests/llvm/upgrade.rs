@@ -48,6 +48,9 @@ fn outdated_or_broken_debug_info_is_dropped() {
         ("name: \"callee\", file: !2,", "name: \"callee\","),
         ("name: \"callee\",", "name: \"callee\", scope: !8,"),
         ("scope: !1, type: !3)", "scope: !1)"),
+        ("!llvm.dbg.cu = !{!1}", "!llvm.dbg.cu = !{!1, !2}"),
+        ("filename: \"kernel.hip\"", "filename: \"\""),
+        ("directory: \"/src\"", "directory: \"/src\", checksumkind: CSK_MD5, checksum: \"12\""),
     ];
     for (right, wrong) in faults {
         assert!(!load_like_opt(DEBUG_INFO.replace(right, wrong)).contains("!DI"), "{wrong}");

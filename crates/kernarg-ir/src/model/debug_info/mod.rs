@@ -126,6 +126,26 @@ const VIRTUALITY_MASK: u64 = 0b11;
 pub const SUBPROGRAM_DEFINITION: u64 = 1 << 3;
 
 impl DiKind {
+    /// Whether a node of this kind can have this field with this value, which is of the field's type.
+    #[inline]
+    pub fn allows(self, field: Field) -> bool {
+        use DiKind::*;
+        match (field.key, field.value) {
+            (Key::Scope, FieldValue::NULL) => {
+                !matches!(self, Location | LexicalBlock | LexicalBlockFile | LocalVariable | Label)
+            }
+            (Key::File, FieldValue::NULL) => self != CompileUnit,
+            (Key::Name, FieldValue::EMPTY) => self != GlobalVariable,
+            (Key::Count, FieldValue::NULL) => self != Subrange,
+            (Key::Count, FieldValue::Int(count)) => self != Subrange || count as i64 >= -1,
+            (Key::Tag | Key::Language | Key::RuntimeLang, FieldValue::Int(number)) => number <= u16::MAX.into(),
+            (Key::Encoding | Key::Cc, FieldValue::Int(number)) => number <= u8::MAX.into(),
+            (Key::EmissionKind, FieldValue::Int(number)) => names::EMISSION_KINDS.name(number).is_some(),
+            (Key::NameTableKind, FieldValue::Int(number)) => names::NAME_TABLES.name(number).is_some(),
+            _ => true,
+        }
+    }
+
     /// The fields to store for a node that has the `given` ones, in any order, defaults included or not.
     pub fn canonical_fields(self, given: &[Field]) -> Box<[Field]> {
         let present = given.iter().fold(0u128, |keys, field| keys | 1 << field.key as u32);

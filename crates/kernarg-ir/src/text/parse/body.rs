@@ -200,6 +200,28 @@ impl<'a> Parser<'a> {
         let ty = self.ty()?;
         let value = self.value(ty)?;
         self.resolve_forward_references()?;
+        let places = self.use_places()?;
+        if value.as_const().is_none() {
+            self.locals.body.use_orders.push(UseOrder { value, places });
+        }
+        Ok(())
+    }
+
+    /// An order of uses outside a function. It is checked but not kept, since nothing that is printed shows it.
+    pub(super) fn global_use_order(&mut self) -> Result<()> {
+        if self.cursor.eat_word("uselistorder_bb") {
+            self.global_name()?;
+            self.cursor.expect(b',')?;
+            self.cursor.ident()?;
+        } else {
+            self.cursor.expect_word("uselistorder")?;
+            self.typed_constant()?;
+        }
+        self.use_places().map(drop)
+    }
+
+    /// `, { indices }`.
+    fn use_places(&mut self) -> Result<Box<[u32]>> {
         self.cursor.expect(b',')?;
         let (start, mut places) = (self.cursor, Vec::new());
         self.list(b'{', b'}', |parser| parser.cursor.u32().map(|place| places.push(place)))?;
@@ -208,9 +230,6 @@ impl<'a> Parser<'a> {
         if places.is_sorted() || !sorted.into_iter().eq(0..places.len() as u32) {
             return Err(start.error("an order of uses lists each index from 0 once, in some other order"));
         }
-        if value.as_const().is_none() {
-            self.locals.body.use_orders.push(UseOrder { value, places: places.into() });
-        }
-        Ok(())
+        Ok(places.into())
     }
 }

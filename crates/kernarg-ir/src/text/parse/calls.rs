@@ -37,7 +37,7 @@ impl Parser<'_> {
 
         // The callee's place is filled in below.
         self.locals.operands.push(Value::Param(0));
-        self.parameters(|parser| {
+        let forwards_rest = self.parameters(|parser| {
             let ty = parser.ty()?;
             types.push(ty);
             sets.push(if ty == Type::METADATA { AttrSet::EMPTY } else { parser.attr_set(Place::Parameter)? });
@@ -48,6 +48,13 @@ impl Parser<'_> {
         self.call_targets(kind)?;
 
         let (signature, result) = self.call_signature(&types, start)?;
+        if forwards_rest
+            != (kind == CallKind::MustTail && self.tables.signature(signature).is_some_and(|parts| parts.2))
+        {
+            return Err(
+                start.error("exactly the `musttail` calls of variadic functions end their arguments with `...`")
+            );
+        }
         self.locals.operands[0] = self.callee_value(callee, signature, pointer, start);
         let call = Call { signature, attrs: self.attr_list(&sets), conv, kind };
         let inst =

@@ -74,7 +74,7 @@ impl<'a> Parser<'a> {
         start.expected(&format!("a value of type `{}`", self.type_name(ty)))
     }
 
-    fn global_name(&mut self) -> Result<Global> {
+    pub(super) fn global_name(&mut self) -> Result<Global> {
         let start = self.cursor;
         if start.peek() != b'@' {
             return Err(start.expected("a global"));
@@ -260,6 +260,14 @@ impl<'a> Parser<'a> {
         }
         let defaults = [Type::I64, Type::PTR, Type::PTR].map(|ty| self.tables.const_zero(ty));
         operands.extend_from_slice(&defaults[operands.len() - 2..]);
+        let fits = |(index, &operand): (usize, &Const)| match (index, self.tables[operand].ty) {
+            (1, Type::I32) | (2, Type::I64) => self.tables.is_number(operand),
+            (1 | 2, _) => false,
+            (_, ty) => self.tables.address_space(ty).is_some(),
+        };
+        if !operands.iter().enumerate().all(fits) {
+            return Err(start.error("`ptrauth` takes a pointer, an `i32`, an `i64` and up to two more pointers"));
+        }
         Ok(self.tables.constant(self.tables[operands[0]].ty, ConstKind::PtrAuth(operands.into())))
     }
 

@@ -43,12 +43,20 @@ impl Parser<'_> {
                 return Err(label.error("this field is given twice"));
             }
             (seen, next) = (seen | 1 << index, index + 1);
-            parser.field(&schema[index], &mut fields)
+            parser.field(&schema[index], &mut fields)?;
+            match fields.last() {
+                Some(&field) if !kind.allows(field) => Err(label.error("this field cannot have that value")),
+                _ => Ok(()),
+            }
         })?;
         if let Some((_, missing)) =
             schema.iter().enumerate().find(|(index, spec)| spec.required && seen & 1 << index == 0)
         {
             return Err(start.error(format!("`!{}` needs the field `{}`", kind.keyword(), missing.key.keyword())));
+        }
+        let names_language = |field: &&Field| matches!(field.key, Key::Language | Key::SourceLanguageName);
+        if kind == DiKind::CompileUnit && fields.iter().filter(names_language).count() != 1 {
+            return Err(start.error("`!DICompileUnit` needs either `language` or `sourceLanguageName`"));
         }
         if kind == DiKind::Subprogram {
             fold_old_subprogram_fields(&mut fields);

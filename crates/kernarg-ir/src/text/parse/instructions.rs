@@ -232,7 +232,7 @@ impl Parser<'_> {
         let (in_alloca, swift_error) = (self.cursor.eat_word("inalloca"), self.cursor.eat_word("swifterror"));
         let allocated = self.ty()?;
         let (mut align, mut space) = (None, None);
-        while self.eat_operand_comma() {
+        while space.is_none() && self.eat_operand_comma() {
             if self.cursor.eat_word("align") {
                 align = Some(self.alignment()?);
             } else if self.cursor.is_word("addrspace") || !self.locals.operands.is_empty() {

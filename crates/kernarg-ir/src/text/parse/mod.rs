@@ -133,9 +133,10 @@ impl<'a> Parser<'a> {
                 ItemKind::Definition | ItemKind::Declaration => self.item(item, Self::function)?,
                 ItemKind::Node => self.item(item, Self::numbered_node)?,
                 ItemKind::NamedMetadata => self.item(item, Self::named_metadata)?,
+                ItemKind::UseOrder => self.item(item, Self::global_use_order)?,
                 ItemKind::Invalid => self.item(item, |_| Ok(()))?,
                 // The scope has parsed these.
-                ItemKind::Header | ItemKind::Type | ItemKind::Comdat | ItemKind::AttributeGroup | ItemKind::Ignored => {
+                ItemKind::Header | ItemKind::Type | ItemKind::Comdat | ItemKind::AttributeGroup | ItemKind::Summary => {
                 }
             }
         }

@@ -29,8 +29,10 @@ pub enum ItemKind {
     Declaration,
     Node,
     NamedMetadata,
-    /// An order of uses outside a function, or an entry of a ThinLTO summary. `opt` prints neither.
-    Ignored,
+    /// An order of uses outside a function.
+    UseOrder,
+    /// An entry of a ThinLTO summary, which `opt` does not print.
+    Summary,
     Invalid,
 }
 
@@ -68,13 +70,13 @@ fn kind_at(cursor: Cursor) -> ItemKind {
         b'@' => ItemKind::Variable,
         b'%' => ItemKind::Type,
         b'$' => ItemKind::Comdat,
-        b'^' => ItemKind::Ignored,
+        b'^' => ItemKind::Summary,
         _ => match cursor.word() {
             b"define" => ItemKind::Definition,
             b"declare" => ItemKind::Declaration,
             b"attributes" => ItemKind::AttributeGroup,
             b"source_filename" | b"target" | b"module" => ItemKind::Header,
-            b"uselistorder" | b"uselistorder_bb" => ItemKind::Ignored,
+            b"uselistorder" | b"uselistorder_bb" => ItemKind::UseOrder,
             _ => ItemKind::Invalid,
         },
     }
@@ -99,7 +101,7 @@ fn skip_item(cursor: &mut Cursor) {
             ItemKind::Type => depth == 0 && after.peek() == b'=',
             _ if !cursor.peek().is_ascii_alphabetic() => after.peek() == b'=',
             _ if cursor.is_label() => false,
-            ItemKind::Ignored => depth == 0,
+            ItemKind::UseOrder => depth == 0,
             // `target("name")` is a type.
             _ => after.peek() != b'(',
         };

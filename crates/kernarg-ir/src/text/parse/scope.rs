@@ -82,7 +82,7 @@ impl<'a> Scope<'a> {
                     later.push(item);
                 }
                 ItemKind::AttributeGroup => later.push(item),
-                ItemKind::NamedMetadata | ItemKind::Ignored | ItemKind::Invalid => {}
+                ItemKind::NamedMetadata | ItemKind::UseOrder | ItemKind::Summary | ItemKind::Invalid => {}
             }
         }
         scope.node_count.store(scope.node_numbers.len(), Ordering::Relaxed);

@@ -241,7 +241,7 @@ impl Parser<'_> {
     fn target_type(&mut self) -> Result<Type> {
         self.cursor.expect_word("target")?;
         self.parenthesized(|parser| {
-            let name = parser.string_symbol()?;
+            let (start, name) = (parser.cursor, parser.string_symbol()?);
             let (mut types, mut ints) = (Vec::new(), Vec::new());
             while parser.cursor.eat(b',') {
                 if parser.cursor.peek().is_ascii_digit() || !ints.is_empty() {
@@ -249,6 +249,15 @@ impl Parser<'_> {
                 } else {
                     types.push(parser.type_or_void()?);
                 }
+            }
+            let (type_count, int_count) = match &parser.tables[name] {
+                b"aarch64.svcount" => (0, 0),
+                b"amdgcn.named.barrier" => (0, 1),
+                b"riscv.vector.tuple" => (1, 1),
+                _ => (types.len(), ints.len()),
+            };
+            if (types.len(), ints.len()) != (type_count, int_count) {
+                return Err(start.error(format!("this type takes {type_count} types and {int_count} integers")));
             }
             Ok(parser.tables.intern_type(TypeData::Target { name, types: types.into(), ints: ints.into() }))
         })

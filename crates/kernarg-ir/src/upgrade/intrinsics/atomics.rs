@@ -14,7 +14,7 @@ const VOLATILE: usize = 4;
 
 pub(super) fn rewrite(old: &mut OldCall, operation: AtomicOp) -> Option<()> {
     let (tables, ty) = (&old.module.tables, old.body[old.inst].ty);
-    let (pointer, value) = (old.args[0], old.args[1]);
+    let &[pointer, value] = old.args.first_chunk()?;
     let space = tables.address_space(old.type_of(pointer)).filter(|_| old.type_of(value) == ty)?;
     let access = Access {
         align: Align::new(old.module.layout.store_size(tables, ty))?,

@@ -217,7 +217,8 @@ impl OldCall<'_> {
                 self.body.attach(new, attachment.kind, attachment.node);
             }
         }
-        self.body[new].name = old.name.filter(|_| matches!(kept, Kept::Name | Kept::NameAndMarks));
+        let keeps_name = matches!(kept, Kept::Name | Kept::NameAndMarks) && self.body[new].ty != Type::VOID;
+        self.body[new].name = old.name.filter(|_| keeps_name);
         self.body[new].flags = if kept == Kept::AllButName { old.flags } else { Flags::empty() };
         self.conclude();
     }
@@ -287,8 +288,9 @@ impl OldCall<'_> {
                 return Some(());
             }
         }
-        self.args.iter().all(|arg| matches!(arg, Value::Metadata(_))).then_some(())?;
-        self.emit(Op::DebugRecord(kind), Type::VOID, &self.args.clone());
+        let operands = SmallVec::<[Value; 8]>::from_slice(self.args.get(..kind.operand_count())?);
+        operands.iter().all(|operand| matches!(operand, Value::Metadata(_))).then_some(())?;
+        self.emit(Op::DebugRecord(kind), Type::VOID, &operands);
         self.conclude();
         Some(())
     }

@@ -69,7 +69,7 @@ pub(super) fn is_debug_intrinsic(name: &[u8]) -> bool {
 impl Change {
     /// For a current intrinsic whose name need not spell its types. Declares the one that does.
     pub fn of_name(module: &mut Module, name: &[u8], signature: Type) -> Option<Self> {
-        Self::to(module, name, signature, Rewrite::Callee)
+        if is_debug_intrinsic(name) { None } else { Self::to(module, name, signature, Rewrite::Callee) }
     }
 
     /// For an intrinsic of an older LLVM. Declares its successor.
@@ -84,6 +84,8 @@ impl Change {
             return Some(Self { successor: None, rewrite });
         }
         if let Some((rewrite, params)) = new_parameters(&words, params) {
+            // `coro.end` has lost its result too, which must have no uses.
+            let result = if words[0] == "coro" { Type::VOID } else { result };
             let signature = module.tables.function_type(result, &params, variadic);
             return Self::to(module, name, signature, rewrite);
         }
@@ -103,10 +105,10 @@ impl Change {
 
 fn rewrite_without_successor(words: &[&str], param_count: usize) -> Option<Rewrite> {
     Some(match (words, param_count) {
-        (["dbg", "value"], 3 | 4) => Rewrite::Record(RecordKind::Value),
-        (["dbg", "declare"], 3) => Rewrite::Record(RecordKind::Declare),
-        (["dbg", "assign"], 6) => Rewrite::Record(RecordKind::Assign),
-        (["dbg", "label"], 1) => Rewrite::Record(RecordKind::Label),
+        (["dbg", "value"], _) => Rewrite::Record(RecordKind::Value),
+        (["dbg", "declare"], _) => Rewrite::Record(RecordKind::Declare),
+        (["dbg", "assign"], _) => Rewrite::Record(RecordKind::Assign),
+        (["dbg", "label"], _) => Rewrite::Record(RecordKind::Label),
         (["dbg", "addr"], 3) => Rewrite::AddressRecord,
         (["lifetime", "start", ..], 2) => Rewrite::Lifetime("llvm.lifetime.start"),
         (["lifetime", "end", ..], 2) => Rewrite::Lifetime("llvm.lifetime.end"),
@@ -116,7 +118,7 @@ fn rewrite_without_successor(words: &[&str], param_count: usize) -> Option<Rewri
             Rewrite::Splice
         }
         (["stackprotectorcheck"], _) => Rewrite::Delete,
-        (["amdgcn", rest @ ..], 2..) => Rewrite::Atomic(atomic_operation(rest)?),
+        (["amdgcn", rest @ ..], _) => Rewrite::Atomic(atomic_operation(rest)?),
         _ => return None,
     })
 }
@@ -152,6 +154,8 @@ fn new_parameters(words: &[&str], old: &[Type]) -> Option<(Rewrite, Vec<Type>)> 
     Some(match (words, old.len()) {
         (["ctlz" | "cttz", _, ..], 1) | (["objectsize", _, ..], 3) => (Rewrite::MoreArguments, with(&[Type::I1])),
         (["objectsize", _, ..], 2) => (Rewrite::MoreArguments, with(&[Type::I1; 2])),
+        (["coro", "end"], 2) => (Rewrite::MoreArguments, with(&[Type::TOKEN])),
+        (["coro", "end"], 3) => (Rewrite::MoreArguments, with(&[])),
         (["ptr" | "var", "annotation", ..], 4) => (Rewrite::MoreArguments, with(&[old[1]])),
         (["amdgcn", "wmma", "i32", "16x16x64", "iu8", ..], 7)
         | (["amdgcn", "swmmac", "i32", "16x16x128", "iu8", ..], 8) => (Rewrite::Clamp, with(&[Type::I1])),

@@ -50,7 +50,7 @@ impl Upgrader {
                 Some(&change) => change,
                 None => {
                     let change =
-                        Change::of_old(module, name, signature).or_else(|| Change::of_name(module, name, signature));
+                        Change::of_name(module, name, signature).or_else(|| Change::of_old(module, name, signature));
                     *changes.entry(signature).or_insert(change.ok_or_else(|| Error::new(position, unknown(name)))?)
                 }
             };

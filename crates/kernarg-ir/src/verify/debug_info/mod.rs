@@ -7,9 +7,10 @@ use hashbrown::HashSet;
 
 use super::{Check, at, require};
 use crate::debug_info::{DiKind, Key, expression};
+use crate::limits::MAX_NESTING;
 use crate::{
-    Entity, Error, Expr, Global, GlobalKind, MdKind, Metadata, MetadataOperand, MetadataStore, Module, Node, Result,
-    Value, parallel,
+    Body, Entity, Error, Expr, Global, GlobalKind, MdKind, Metadata, MetadataOperand, MetadataStore, Module,
+    NamedMetadata, Node, Result, Value, parallel,
 };
 
 /// A module, with what is worked out once about each of its nodes.
@@ -26,6 +27,7 @@ struct DebugInfo<'a> {
 pub(crate) fn check_debug_info(module: &Module) -> Result<()> {
     let info = DebugInfo::new(module);
     info.check_nodes()?;
+    module.metadata.named.iter().try_for_each(|named| info.check_named(named))?;
     let mut described = HashSet::new();
     for &global in module.globals.order() {
         at(module.globals[global].position, info.check_global(global, &mut described))?;
@@ -82,6 +84,18 @@ impl<'a> DebugInfo<'a> {
         first.map_or(Ok(()), |(position, message)| Err(Error::new(position, message)))
     }
 
+    /// LLVM keeps the names that start with `llvm.dbg.` for itself, and uses one.
+    fn check_named(&self, named: &NamedMetadata) -> Result<()> {
+        let Some(suffix) = self.module.tables[named.name].strip_prefix(b"llvm.dbg.") else { return Ok(()) };
+        let is_misplaced = |node: &&Node| suffix != b"cu" || self.kinds[node.index()] != Some(DiKind::CompileUnit);
+        match named.nodes.iter().find(is_misplaced) {
+            Some(&node) => {
+                Err(Error::new(self.store[node].position, "only compile units may be listed, in `!llvm.dbg.cu`"))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn check_global(&self, global: Global, described: &mut HashSet<Node>) -> Check {
         let data = &self.module.globals[global];
         let attachments = data.attachments.iter().filter(|attachment| attachment.kind == MdKind::DBG);
@@ -130,7 +144,7 @@ impl<'a> DebugInfo<'a> {
             self.store[ty].metadata_field(Key::BaseType).as_node().filter(|_| is_derived)
         };
         let types = std::iter::successors(self.store[variable].metadata_field(Key::Type).as_node(), base);
-        types.take(crate::limits::MAX_NESTING).find_map(|ty| self.store[ty].int_field(Key::Size))
+        types.take(MAX_NESTING).find_map(|ty| self.store[ty].int_field(Key::Size))
     }
 }
 
@@ -171,7 +185,7 @@ fn reached_nodes(module: &Module) -> Vec<bool> {
 }
 
 /// The metadata of the module that an operand stands for.
-fn module_metadata(body: &crate::Body, operand: Value) -> Option<Metadata> {
+fn module_metadata(body: &Body, operand: Value) -> Option<Metadata> {
     let Value::Metadata(reference) = operand else { return None };
     if let MetadataOperand::Module(metadata) = body[reference] { Some(metadata) } else { None }
 }

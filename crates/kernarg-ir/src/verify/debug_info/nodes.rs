@@ -3,7 +3,7 @@
 use super::{Check, DebugInfo, require};
 use crate::debug_info::names::TAGS;
 use crate::debug_info::{DiKind, FieldValue, Key, SUBPROGRAM_DEFINITION};
-use crate::{Entity, Metadata, Node, NodeContent, NodeData};
+use crate::{Entity, Metadata, Node, NodeContent, NodeData, Symbol};
 
 const BASIC_TAGS: &[&str] = &["base_type", "unspecified_type", "string_type"];
 #[rustfmt::skip]
@@ -18,6 +18,9 @@ const COMPOSITE_TAGS: &[&str] = &[
     "namelist",
 ];
 const IMPORT_TAGS: &[&str] = &["imported_module", "imported_declaration"];
+
+/// The length of a checksum of each kind, from 1: MD5, SHA-1 and SHA-256.
+const CHECKSUM_DIGITS: [usize; 3] = [32, 40, 64];
 
 /// What a field may refer to, besides null.
 #[derive(Clone, Copy)]
@@ -50,8 +53,9 @@ fn referent(kind: DiKind, key: Key) -> Referent {
         (_, Key::TemplateParams) => List(&Anything),
         (_, Key::Types | Key::ThrownTypes) => List(&Type),
         (_, Key::Var) => Kind(K::GlobalVariable),
+        (K::Module | K::SubrangeType, Key::Scope | Key::File) => Anything,
+        (K::LexicalBlock | K::LexicalBlockFile | K::CommonBlock | K::ImportedEntity, Key::File) => Anything,
         (_, Key::File) => Kind(K::File),
-        (K::Module, Key::Scope) => Anything,
         (_, Key::Scope) => Scope,
         (_, Key::Type | Key::BaseType | Key::ContainingType | Key::VtableHolder) => Type,
         _ => Anything,
@@ -136,6 +140,19 @@ impl DebugInfo<'_> {
                     self.kinds[scope.index()] == Some(DiKind::Subprogram) && !is_definition(&self.store[scope])
                 };
                 require!(scope.is_some_and(|scope| !is_declaration(scope)), "the scope must lie in a definition");
+            }
+            DiKind::File => {
+                let digits =
+                    data.metadata_field(Key::Checksum).as_string().map(|checksum| &self.module.tables[checksum]);
+                let wanted = data.int_field(Key::ChecksumKind).and_then(|kind| CHECKSUM_DIGITS.get(kind as usize - 1));
+                let is_checksum =
+                    |digits: &[u8]| wanted == Some(&digits.len()) && digits.iter().all(u8::is_ascii_hexdigit);
+                require!(digits.is_none_or(is_checksum), "the checksum is not one of its kind");
+            }
+            DiKind::CompileUnit => {
+                let file = data.metadata_field(Key::File).as_node();
+                let name = file.and_then(|file| self.store[file].metadata_field(Key::Filename).as_string());
+                require!(name.is_some_and(|name| name != Symbol::EMPTY), "a compile unit needs a file with a name");
             }
             DiKind::BasicType => check_tag(BASIC_TAGS)?,
             DiKind::DerivedType => check_tag(DERIVED_TAGS)?,
