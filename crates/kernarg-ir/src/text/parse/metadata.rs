@@ -165,14 +165,13 @@ impl Parser<'_> {
         let (start, token) = (self.cursor, self.cursor.sigil_and_name());
         let kind = RecordKind::from_keyword(&token[1..]).ok_or_else(|| start.expected("a debug record"))?;
         self.cursor.advance(token.len());
-        let operand_count = match kind {
-            RecordKind::Label => 1,
-            RecordKind::Assign => 6,
-            _ => 3,
-        };
         self.locals.operands.clear();
         let location = self.parenthesized(|parser| {
-            for _ in 0..operand_count {
+            for index in 0..kind.operand_count() {
+                let is_value = kind != RecordKind::Label && matches!(index, 0 | 4);
+                if !is_value && parser.cursor.peek() != b'!' {
+                    return Err(parser.cursor.expected("a metadata node"));
+                }
                 let operand = parser.metadata_operand()?;
                 parser.locals.operands.push(operand);
                 parser.cursor.expect(b',')?;
