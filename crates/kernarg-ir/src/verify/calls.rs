@@ -18,7 +18,7 @@ impl Verifier<'_> {
         require!(self.types[types[0]].is(Scalar::Pointer), "only a pointer can be called");
         require!(
             place.body[place.inst].ty == result && (arguments == params || variadic && arguments.starts_with(params)),
-            "the arguments do not fit the function type `{}`",
+            "the arguments do not fit the type `{}`",
             self.type_name(call.signature)
         );
         let (inputs, targets) = types.split_at(types.len() - view.targets.len());
