@@ -46,6 +46,8 @@ pub struct Carrier {
     pub runs: Vec<Run>,
     /// Those of the struct.
     pub extent: Extent,
+    /// Whether it is a single integer instead.
+    pub is_integer: bool,
 }
 
 impl Carrier {
@@ -79,7 +81,16 @@ impl Carrier {
             Run::of_integers(slot.end() - words_end, small),
         ];
         let runs = runs.into_iter().filter(|run| run.count > 0).collect();
-        Some(Self { runs, extent: Extent { size: slot.size, align } })
+        Some(Self { runs, extent: Extent { size: slot.size, align }, is_integer: false })
+    }
+
+    /// The carrier for an LLVM that preloads no aggregates: one wide integer, which is preloaded whole or not at all.
+    ///
+    /// `None` if no integer has this size and alignment, or the struct does not fit.
+    pub fn integer(slot: Slot, align: u64, budget_end: u64) -> Option<Self> {
+        let extent = Extent { size: slot.size, align };
+        let fits = slot.size > 0 && slot.end() <= budget_end && Argument::scalar(slot.size as u32 * 8).extent == extent;
+        fits.then(|| Self { runs: vec![Run::of_integers(slot.size, slot.size)], extent, is_integer: true })
     }
 
     /// Each member in order, with the index of its run and its index in that.
@@ -93,6 +104,9 @@ impl Carrier {
 
     /// The carrier as a parameter.
     pub fn argument(&self) -> Argument {
+        if self.is_integer {
+            return Argument::new(self.extent, Shape::Value(self.runs[0].ty)).inreg();
+        }
         let fields = self.members().map(|(field, _)| field).take(Shape::MAX_FIELDS).collect();
         Argument::new(self.extent, Shape::Aggregate(fields)).inreg()
     }
@@ -157,6 +171,12 @@ mod tests {
     #[test]
     fn no_type_is_smaller_than_its_alignment() {
         assert_eq!(Carrier::new(Slot { offset: 0, size: 12 }, 16, 12, 56), None);
+    }
+
+    #[test]
+    fn a_wide_integer_is_aligned_to_eight() {
+        let exists = |size, align| Carrier::integer(Slot { offset: 8, size }, align, 56).is_some();
+        assert_eq!([exists(24, 8), exists(4, 4), exists(12, 4), exists(56, 8)], [true, true, false, false]);
     }
 
     #[test]

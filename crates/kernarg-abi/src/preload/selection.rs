@@ -20,7 +20,7 @@ pub enum Miss {
     Empty,
     /// Its next piece does not fit in the free user SGPRs.
     OverBudget,
-    /// It is an aggregate, which LLVM 19 spends SGPRs on and then loads anyway.
+    /// It is an aggregate, which LLVM 19 and 20 spend SGPRs on and then load anyway.
     AggregateIgnored,
     /// The run ended at the argument with this index.
     After(usize),

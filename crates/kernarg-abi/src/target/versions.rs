@@ -64,9 +64,15 @@ impl LlvmVersion {
         self.is_after_19()
     }
 
-    /// Whether an `inreg` aggregate is read from its SGPRs, rather than from memory.
+    /// Whether a kernel that has hidden parameters gets no more. LLVM 20 appends a second set if a load is left, and
+    /// reads that from the wrong SGPRs.
+    pub fn keeps_hidden_parameters(self) -> bool {
+        self.has_preload_pass()
+    }
+
+    /// Whether an `inreg` aggregate is read from its SGPRs, rather than from memory as in LLVM 19 and 20.
     pub fn reads_preloaded_aggregates(self) -> bool {
-        self.is_after_19()
+        self.has_preload_pass()
     }
 
     /// Whether the compatibility prologue loads the arguments, rather than trap.

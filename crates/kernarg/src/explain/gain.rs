@@ -47,7 +47,7 @@ fn words(cause: Cause, subject: &str, kernel: &Kernel, outcome: &KernelOutcome) 
         Cause::Called => ("kernel_is_called", "the kernel is called, so its signature has to stay".into()),
         Cause::PastWindow => ("past_window", past_window(outcome)),
         Cause::Limit => ("limit", "--max-dwords does not reach that far".into()),
-        Cause::NeedsLlvm => ("needs_newer_llvm", "structs and hidden arguments need LLVM 20 or later".into()),
+        Cause::NeedsLlvm => ("needs_newer_llvm", "kernarg preloads this only for LLVM 21 or later".into()),
         Cause::Blocked(index) => (
             "unsupported_type",
             format!(

@@ -61,7 +61,7 @@ pub enum Cause {
     PastWindow,
     /// They lie past [`Options::max_dwords`](super::Options::max_dwords), or in a struct that cannot be cut there.
     Limit,
-    /// They take a carrier or a hidden parameter, and the compiler is LLVM 19 or unknown.
+    /// They take a carrier or a hidden parameter, and the compiler is older than LLVM 21 or unknown.
     NeedsLlvm,
     /// The parameter with this index, which holds them or comes before them, has a type that cannot be preloaded.
     Blocked(usize),
@@ -128,7 +128,7 @@ impl fmt::Display for Outcome {
             None => f.write_str("; the LLVM version is unknown")?,
         }
         let notes = [
-            (Cause::NeedsLlvm, "--llvm 20 or later would add structs or hidden arguments in", ""),
+            (Cause::NeedsLlvm, "--llvm 21 or later would add structs or hidden arguments in", ""),
             (Cause::Processor, "the processor cannot preload in", ""),
             (Cause::NotHsa, "left alone", " outside HSA"),
             (Cause::OldLlvm, "left alone", " for an LLVM before 19"),

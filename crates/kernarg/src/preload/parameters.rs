@@ -92,6 +92,8 @@ fn value_type(tables: &Tables, ty: ValueType) -> Type {
 /// How a carrier is spelt so that it has the struct's alignment.
 #[derive(Clone, Copy)]
 enum Form {
+    /// `i192`.
+    Integer,
     /// `[3 x i64]`: one run that has the alignment by itself.
     Array,
     /// `<{ [3 x i8], [2 x i32] }>`: runs aligned to 1.
@@ -103,6 +105,7 @@ enum Form {
 impl Form {
     fn of(carrier: &Carrier) -> Self {
         match *carrier.runs {
+            _ if carrier.is_integer => Self::Integer,
             [run] if run.member_size() == carrier.extent.align => Self::Array,
             _ if carrier.extent.align == 1 => Self::Packed,
             _ => Self::Aligned,
@@ -115,6 +118,7 @@ impl Form {
             Self::Aligned => 0,
             Self::Packed => 1,
             Self::Array => 2,
+            Self::Integer => 3,
         }
     }
 
@@ -122,6 +126,7 @@ impl Form {
         let array = |run: &Run| tables.array_type(run.count, value_type(tables, run.ty));
         let packed = || tables.struct_type(&carrier.runs.iter().map(array).collect::<Vec<_>>(), true);
         match self {
+            Self::Integer => value_type(tables, carrier.runs[0].ty),
             Self::Array => array(&carrier.runs[0]),
             Self::Packed => packed(),
             Self::Aligned => {

@@ -102,7 +102,7 @@ impl Planner<'_> {
         roles: &'k [Role],
         reads: &[Read],
     ) -> Constraints<'k> {
-        let (llvm, refusal) = (facts.target.llvm, self.refusal(kernel, facts));
+        let refusal = self.refusal(kernel, facts);
         let inlined = || self.callees(kernel).filter(|call| self.is_inlined_by_llc(call));
         let has_alloca = || body.insts().any(|inst| matches!(body[inst].op, Op::Alloca { .. }));
         let inlines_hidden_reads = inlined().any(|call| self.may_read_hidden_block(call));
@@ -113,7 +113,7 @@ impl Planner<'_> {
             roles,
             refusal,
             most_dwords: if refusal.is_some() { 0 } else { self.most_dwords.max(abi.selection.length) },
-            has_new_llvm: self.knows_llvm && llvm.has_hidden_parameters() && llvm.reads_preloaded_aggregates(),
+            llvm: self.knows_llvm.then_some(facts.target.llvm),
             may_regain_dispatch_ptr: !facts.inputs.contains(ImplicitInputs::DISPATCH_PTR)
                 && (is_unsettled || inlined().next().is_some() || has_alloca()),
             is_unsettled,

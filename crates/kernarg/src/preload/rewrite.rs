@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 use kernarg_abi::DWORD;
 use kernarg_abi::layout::Slot;
+use kernarg_abi::preload::Carrier;
 use kernarg_ir::{
     Access, Align, Attr, AttrKind, AttrList, AttrSet, Body, Bundle, Call, CallKind, CallingConv, CastOp, DataLayout,
     Entity, Flags, Global, Inst, InstData, MdKind, MemoryAccess, MemoryEffects, MemoryLocation, Module, Op, Tables,
@@ -13,7 +14,7 @@ use super::address::Address;
 use super::assemble::Assembler;
 use super::parameters;
 use super::plan::Change;
-use super::reads::{HIDDEN_POINTER, Reader, SEGMENT_POINTER, member_offset};
+use super::reads::{HIDDEN_POINTER, Read, Reader, SEGMENT_POINTER, member_offset};
 use crate::facts::{AddressSpace, ModuleFacts};
 
 /// The tag of the operand bundle that keeps a kernel's hidden block alive. See [`anchor_hidden_block`].
@@ -24,70 +25,76 @@ const SEGMENT_ALIGN: u64 = 16;
 /// Makes `change` to `kernel`.
 pub fn apply(module: &mut Module, facts: &ModuleFacts, kernel: Global, change: &Change) {
     let Some(mut body) = module.bodies.take(kernel) else { return };
-    let structs: Vec<Struct> =
-        change.signature.carriers.iter().map(|(index, _)| Struct::new(module, kernel, &body, change, *index)).collect();
+    let structs = detach_structs(module, kernel, &mut body, change);
     let pieces = parameters::change(module, kernel, &mut body, change, facts.target(kernel).code_object);
-    if change.served.iter().all(|read| matches!(read.reader, Reader::Param)) && structs.is_empty() {
-        return module.bodies.insert(kernel, body);
-    }
+    if !structs.is_empty() || change.served.iter().any(|read| !matches!(read.reader, Reader::Param)) {
+        let assembler = Assembler::new(&module.tables, facts.layout(module), &mut body, &pieces);
+        let Served { values, mut replacements, removed } =
+            Editor { assembler, structs: &structs, before: HashMap::new() }.serve(&change.served);
+        // Debug records may still name these.
+        let dead = remove_dead_addresses(module, &mut body, &removed);
+        replacements.extend(
+            dead.into_iter().map(|dead| (Value::Inst(dead), Value::Const(module.tables.const_poison(body[dead].ty)))),
+        );
 
-    let assembler = Assembler::new(&module.tables, facts.layout(module), &mut body, &pieces);
-    let mut editor = Editor { assembler, structs: &structs, before: HashMap::new() };
-    let mut replacements = HashMap::new();
-    let mut removed = Vec::new();
-    for read in &change.served {
-        match &read.reader {
-            Reader::Load(load, address) => {
-                replacements.insert(Value::Inst(*load), editor.load(address, editor.assembler.body[*load].ty));
-                removed.push(*load);
-            }
-            Reader::Copy(copy) => {
-                editor.copy(*copy, read.spans[0]);
-                removed.push(*copy);
-            }
-            Reader::Param | Reader::Memory(_) => {}
+        let mut prelude = Vec::new();
+        replacements.extend(struct_addresses(module, kernel, &mut body, &structs, &mut prelude));
+        if !change.signature.hidden.is_empty() {
+            prelude.push(anchor_hidden_block(module, &mut body));
         }
+        body.replace_values(|value| replacements.get(&value).copied());
+        insert_at_entry(&mut body, prelude.into_iter().chain(values));
     }
-    let Editor { assembler: Assembler { insts: values, .. }, before, .. } = editor;
-    splice(&mut body, &before, &removed);
-    for dead in remove_dead_addresses(module, &mut body, &removed) {
-        // Debug records may still name it.
-        replacements.insert(dead.into(), module.tables.const_poison(body[dead].ty).into());
-    }
-
-    let mut prelude = Vec::new();
-    replacements.extend(struct_addresses(module, kernel, &mut body, &structs, &mut prelude));
-    if !change.signature.hidden.is_empty() {
-        prelude.push(anchor_hidden_block(module, &mut body));
-    }
-    // The new values read the parameters that all other instructions must stop reading.
-    let operands: Vec<Value> = values.iter().map(|&inst| body.operands(inst)[0]).collect();
-    body.replace_values(|value| replacements.get(&value).copied());
-    values.iter().zip(operands).for_each(|(&inst, operand)| body.operands_mut(inst)[0] = operand);
-
-    let entry = body.entry();
-    let allocas = body[entry].insts.iter().take_while(|&&inst| matches!(body[inst].op, Op::Alloca { .. })).count();
-    // An alloca's length may be one of the new values.
-    let has_constant_length = |&&inst: &&Inst| body.operands(inst)[0].as_const().is_some();
-    let start = body[entry].insts[..allocas].iter().take_while(has_constant_length).count();
-    body[entry].insts.splice(start..start, prelude.into_iter().chain(values));
     module.bodies.insert(kernel, body);
+}
+
+/// Inserts instructions after the static allocas that the body starts with.
+fn insert_at_entry(body: &mut Body, insts: impl Iterator<Item = Inst>) {
+    let entry = body.entry();
+    let is_static_alloca =
+        |&&inst: &&Inst| matches!(body[inst].op, Op::Alloca { .. }) && body.operands(inst)[0].as_const().is_some();
+    let start = body[entry].insts.iter().take_while(is_static_alloca).count();
+    body[entry].insts.splice(start..start, insts);
 }
 
 /// A `byref` parameter as it was before it got a carrier.
 struct Struct {
-    param: Value,
+    /// What its uses refer to until it is known whether they need an address. It stands in no block.
+    stand_in: Value,
     bytes: Slot,
     pointer_type: Type,
     pointee: Option<Type>,
 }
 
-impl Struct {
-    fn new(module: &Module, kernel: Global, body: &Body, change: &Change, index: usize) -> Self {
-        let pointee = module.tables.type_attr(module.tables[module.attrs_of(kernel)].param(index), AttrKind::ByRef);
+/// Takes the uses away from the parameters that are about to get a carrier.
+fn detach_structs(module: &Module, kernel: Global, body: &mut Body, change: &Change) -> Vec<Struct> {
+    let (tables, carriers) = (&module.tables, &change.signature.carriers);
+    let detach = |&(index, _): &(usize, Carrier)| {
         let (bytes, pointer_type) = (change.params[index].0, body.params[index].ty);
-        Self { param: Value::Param(index as u32), bytes, pointer_type, pointee }
+        let stand_in =
+            body.add_inst(InstData::new(Op::Freeze, pointer_type), &[tables.const_poison(pointer_type).into()]);
+        let pointee = tables.type_attr(tables[module.attrs_of(kernel)].param(index), AttrKind::ByRef);
+        Struct { stand_in: stand_in.into(), bytes, pointer_type, pointee }
+    };
+    let structs: Vec<Struct> = carriers.iter().map(detach).collect();
+    if !structs.is_empty() {
+        body.replace_values(|value| match value {
+            Value::Param(param) => {
+                carriers.iter().position(|(index, _)| *index == param as usize).map(|at| structs[at].stand_in)
+            }
+            _ => None,
+        });
     }
+    structs
+}
+
+/// What is left to do once loads and copies are out of their blocks.
+struct Served {
+    /// The instructions that make values from parameters. They stand nowhere yet.
+    values: Vec<Inst>,
+    /// The value of each load.
+    replacements: HashMap<Value, Value>,
+    removed: Vec<Inst>,
 }
 
 /// Makes what takes the place of loads and copies.
@@ -99,6 +106,25 @@ struct Editor<'a> {
 }
 
 impl Editor<'_> {
+    fn serve(mut self, reads: &[Read]) -> Served {
+        let (mut replacements, mut removed) = (HashMap::new(), Vec::new());
+        for read in reads {
+            match read.reader {
+                Reader::Load(load, ref address) => {
+                    replacements.insert(load.into(), self.load(address, self.assembler.body[load].ty));
+                    removed.push(load);
+                }
+                Reader::Copy(copy) => {
+                    self.copy(copy, read.spans[0]);
+                    removed.push(copy);
+                }
+                Reader::Param | Reader::Memory(_) => {}
+            }
+        }
+        splice(self.assembler.body, &self.before, &removed);
+        Served { values: self.assembler.insts, replacements, removed }
+    }
+
     fn insert_before(&mut self, place: Inst, op: Op, ty: Type, operands: &[Value]) -> Value {
         let body = &mut *self.assembler.body;
         let mut data = InstData::new(op, ty);
@@ -227,7 +253,7 @@ fn struct_addresses(
     let has_debug_info = module.globals[kernel].attachment(MdKind::DBG).is_some();
     let mut segment = None;
     let mut address_of = |known: &Struct| {
-        if !has_debug_info && !body.insts().any(|inst| body.operands(inst).contains(&known.param)) {
+        if !has_debug_info && !body.insts().any(|inst| body.operands(inst).contains(&known.stand_in)) {
             return module.tables.const_poison(known.pointer_type).into();
         }
         let mut emit = |body: &mut Body, inst| {
@@ -250,7 +276,7 @@ fn struct_addresses(
         let cast = body.add_inst(InstData::new(Op::Cast(CastOp::AddrSpaceCast), known.pointer_type), &[address]);
         emit(body, cast).0
     };
-    structs.iter().map(|known| (known.param, address_of(known))).collect()
+    structs.iter().map(|known| (known.stand_in, address_of(known))).collect()
 }
 
 /// A call that asks for the hidden block and that no optimiser removes, though it compiles to nothing.

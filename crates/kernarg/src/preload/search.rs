@@ -1,6 +1,7 @@
 //! Choosing among the signatures that a kernel could be given.
 
 use kernarg_abi::hidden::HiddenArg;
+use kernarg_abi::layout::Slot;
 use kernarg_abi::preload::Plan;
 use kernarg_abi::user_sgprs::preload_budget_bytes;
 use kernarg_abi::{KernelAbi, Shape};
@@ -117,9 +118,7 @@ impl Search<'_> {
 
     /// The extension of `base` that leaves the fewest loads, and of those the shortest that serves the most reads.
     fn best(&self, base: &Candidate) -> Candidate {
-        // What LLVM's own pass can preload is always taken, so that the estimate never makes a kernel worse than that.
-        let by_llvm = Plan::new(self.constraints.facts, u32::MAX);
-        let sure_end = by_llvm.stop.map_or(u64::MAX, |_| self.constraints.segment.args[by_llvm.marked].offset);
+        let sure_end = self.sure_end();
         let penalty = |candidate: &Candidate| {
             let left = || self.unserved(candidate.window);
             // How `llc` merges the loads of a `memcpy` depends on the code around it, so that is left as it is.
@@ -129,25 +128,38 @@ impl Search<'_> {
         };
         let longer = self.ends(base.window).into_iter().filter_map(|end| self.reaching(base, end).ok());
         let best = [base.clone()].into_iter().chain(longer).min_by_key(penalty).unwrap_or_else(|| base.clone());
-        self.left_to_llc(base, &best, &by_llvm).unwrap_or(best)
+        self.left_to_llc(base, &best).unwrap_or(best)
+    }
+
+    /// The offset up to which reads are served whatever the estimate says: as far as LLVM's own pass goes, so that no
+    /// kernel is worse off than with that. It would walk over the integers that stand for structs in LLVM 20.
+    fn sure_end(&self) -> u64 {
+        let Constraints { facts, segment, .. } = self.constraints;
+        let by_llvm = Plan::new(facts, u32::MAX);
+        let stop = by_llvm.stop.filter(|_| facts.target.llvm.reads_preloaded_aggregates());
+        stop.map_or(u64::MAX, |_| segment.args[by_llvm.marked].offset)
     }
 
     /// Only `llc` knows whether the dispatch pointer comes back, and what it inlines. If a hidden argument depends on
-    /// either, all arguments are marked and none is appended, so that its own pass appends those that fit.
-    fn left_to_llc(&self, base: &Candidate, best: &Candidate, by_llvm: &Plan) -> Option<Candidate> {
-        let Constraints { facts, segment, has_new_llvm, may_regain_dispatch_ptr, inlines_hidden_reads, .. } =
-            self.constraints;
+    /// either, or `llc` must not be given hidden parameters, all arguments are marked and none is appended, so that its
+    /// own pass appends those that fit.
+    fn left_to_llc(&self, base: &Candidate, best: &Candidate) -> Option<Candidate> {
+        let Constraints { facts, segment, llvm, may_regain_dispatch_ptr, inlines_hidden_reads, .. } = self.constraints;
+        let llvm = llvm.filter(|llvm| llvm.has_hidden_parameters())?;
+        if !may_regain_dispatch_ptr && !inlines_hidden_reads && llvm.keeps_hidden_parameters() {
+            return None;
+        }
+        let all_marked =
+            self.reaching(base, segment.args.last().map_or(0, Slot::end).min(segment.hidden.offset)).ok()?;
+        let by_llc = Plan::new(&all_marked.signature.apply(facts), 0);
         let plain_field = |read: &Read| match (&read.reader, &*read.spans) {
             (Reader::Load(..), [span]) => {
                 HiddenArg::preloadable_at(span.offset.checked_sub(segment.hidden.offset)?, span.size)
             }
             _ => None,
         };
-        let is_in_doubt = may_regain_dispatch_ptr
-            && !by_llvm.hidden_parameters(self.unserved(best.window).filter_map(plain_field)).is_empty();
-        let is_wanted = is_in_doubt || inlines_hidden_reads && by_llvm.hidden_room > 0;
-        let all_marked = || self.admit(Signature { marked: facts.args.len(), ..base.signature.clone() }).ok();
-        (is_wanted && has_new_llvm && facts.target.llvm.has_preload_pass()).then(all_marked)?
+        let appended = by_llc.hidden_parameters(self.unserved(best.window).filter_map(plain_field));
+        (!appended.is_empty() || inlines_hidden_reads && by_llc.hidden_room > 0).then_some(all_marked)
     }
 
     /// The reads that `window` leaves in memory, each with the reason why `base` was not extended to it.

@@ -4,6 +4,7 @@ use kernarg_abi::hazard::Hazard;
 use kernarg_abi::hidden::HiddenArg;
 use kernarg_abi::layout::{Layout, Slot};
 use kernarg_abi::preload::{Carrier, HiddenWord, Plan, Selection};
+use kernarg_abi::target::LlvmVersion;
 use kernarg_abi::user_sgprs::preload_budget_bytes;
 use kernarg_abi::{DWORD, ImplicitInputs, KernelAbi, KernelFacts, Shape};
 
@@ -90,8 +91,8 @@ pub struct Constraints<'a> {
     pub refusal: Option<Cause>,
     /// The most dwords to preload.
     pub most_dwords: u32,
-    /// Whether the compiler is known to understand carriers and hidden parameters.
-    pub has_new_llvm: bool,
+    /// The LLVM that compiles the kernel, if that is known.
+    pub llvm: Option<LlvmVersion>,
     /// Whether `llc` may turn the dispatch pointer back on, as it does when it moves an alloca to LDS.
     pub may_regain_dispatch_ptr: bool,
     /// Whether the linker may yet change the kernel's inputs. Hidden parameters would pin them, and are left to it.
@@ -121,7 +122,12 @@ impl Constraints<'_> {
             }
             if arg.shape == Shape::ByRef {
                 let carrier = Carrier::new(slot, arg.extent.align, end, budget_end).ok_or(Cause::Blocked(index))?;
-                signature.carriers.push((index, carrier));
+                let carrier = match self.llvm {
+                    Some(llvm) if llvm.reads_preloaded_aggregates() => Some(carrier),
+                    Some(llvm) if llvm > LlvmVersion::OLDEST => Carrier::integer(slot, arg.extent.align, budget_end),
+                    _ => None,
+                };
+                signature.carriers.push((index, carrier.ok_or(Cause::NeedsLlvm)?));
             }
             signature.marked = index + 1;
         }
@@ -133,7 +139,11 @@ impl Constraints<'_> {
             next += word.slot.size;
             signature.hidden.push(word);
         }
-        Ok(signature)
+        match self.llvm {
+            _ if signature.hidden.is_empty() => Ok(signature),
+            Some(llvm) if llvm.keeps_hidden_parameters() => Ok(signature),
+            _ => Err(Cause::NeedsLlvm),
+        }
     }
 
     /// What `signature` preloads, unless something speaks against it.
@@ -151,10 +161,6 @@ impl Constraints<'_> {
             facts.inputs &= ImplicitInputs::IMPLICITARG_PTR;
             self.compile(&facts)?;
         }
-        let is_plain = signature.carriers.is_empty() && signature.hidden.is_empty();
-        if !is_plain && !self.has_new_llvm {
-            return Err(Cause::NeedsLlvm);
-        }
         Ok(self.window(signature, &abi.layout, &abi.selection))
     }
 
@@ -168,7 +174,7 @@ impl Constraints<'_> {
             None => Ok(abi),
         };
         let abi = check(KernelAbi::new(facts))?;
-        if !self.hidden_loads.is_empty() && facts.target.llvm.has_preload_pass() && !facts.args.is_empty() {
+        if !self.hidden_loads.is_empty() && facts.target.llvm.has_hidden_parameters() && !facts.args.is_empty() {
             let plan = Plan::new(facts, 0);
             let appended = plan.hidden_parameters(self.hidden_loads.iter().copied());
             if !appended.is_empty() {

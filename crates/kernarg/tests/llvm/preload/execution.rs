@@ -20,9 +20,10 @@ struct Setup {
     cpu: &'static str,
     llvm: u32,
     code_object: u32,
+    max_dwords: u32,
 }
 
-const GFX942: Setup = Setup { cpu: "gfx942", llvm: 22, code_object: 500 };
+const GFX942: Setup = Setup { cpu: "gfx942", llvm: 22, code_object: 500, max_dwords: 32 };
 
 /// What happened to a batch.
 #[derive(Default)]
@@ -40,8 +41,13 @@ fn run_batch(setup: Setup, seeds: std::ops::Range<u64>, tamper: impl Fn(String) 
         kernels.iter().map(|kernel| &*kernel.text).collect::<String>(),
         setup.code_object
     );
+    let options = [
+        format!("--mcpu={}", setup.cpu),
+        format!("--llvm={}", setup.llvm),
+        format!("--max-dwords={}", setup.max_dwords),
+    ];
     let preload =
-        |text: &str| kernarg(["preload", "-", "--mcpu", setup.cpu, "--llvm", &setup.llvm.to_string()], text).text();
+        |text: &str| kernarg(["preload", "-"].into_iter().chain(options.iter().map(String::as_str)), text).text();
     let preloaded = preload(&source);
     assert!(preload(&preloaded) == preloaded, "a second run changes kernels {seeds:?} for {}", setup.cpu);
 
@@ -57,6 +63,7 @@ fn run_batch(setup: Setup, seeds: std::ops::Range<u64>, tamper: impl Fn(String) 
     let mut tally = Tally::default();
     for (seed, expected) in seeds.zip(&kernels) {
         let kernel = object.kernels.iter().find(|kernel| kernel.name == format!("k{seed}")).unwrap();
+        assert!(kernel.entry.preload.length <= setup.max_dwords || expected.args.is_empty(), "{}", expected.text);
         match run_kernel(&program, &object, kernel, expected) {
             Ok(loads) => tally.load_free += u64::from(loads == 0),
             Err(fault) => tally.wrong.push(format!("{}, LLVM {}: {fault}\n{}", setup.cpu, setup.llvm, expected.text)),
@@ -117,7 +124,12 @@ fn check(setup: Setup, first_seed: u64, share: u64) {
 
 #[test]
 fn kernels_read_their_segment_on_gfx942() {
-    check(GFX942, 0, 4);
+    check(GFX942, 0, 3);
+}
+
+#[test]
+fn kernels_read_their_segment_under_a_limit() {
+    check(Setup { max_dwords: 5, ..GFX942 }, 8_000_000, 1);
 }
 
 #[test]
@@ -140,8 +152,9 @@ fn kernels_read_their_segment_on_gfx1250() {
 #[ignore = "needs another LLVM"]
 fn kernels_read_their_segment_with_another_llvm() {
     let llvm = std::env::var("KERNARG_TEST_LLVM").expect("KERNARG_TEST_LLVM names the version").parse().unwrap();
-    check(Setup { llvm, ..GFX942 }, 5_000_000, 7);
-    check(Setup { llvm, cpu: "gfx90a", ..GFX942 }, 6_000_000, 3);
+    check(Setup { llvm, ..GFX942 }, 5_000_000, 6);
+    check(Setup { llvm, max_dwords: 5, ..GFX942 }, 7_000_000, 2);
+    check(Setup { llvm, cpu: "gfx90a", ..GFX942 }, 6_000_000, 2);
 }
 
 #[test]
