@@ -19,19 +19,30 @@ pub struct Namer {
 impl Namer {
     /// Notes the names that `body` has now.
     pub fn new(body: &Body) -> Self {
-        Self::for_names(body, |_| true)
-    }
-
-    /// Like [`Self::new`] but quicker, for a caller that asks only for names that are `alike`, with or without a number.
-    pub fn for_names(body: &Body, alike: impl Fn(&[u8]) -> bool) -> Self {
         let params = body.params.iter().map(|param| param.name);
         let blocks = body.layout.iter().map(|&block| body[block].name);
-        let all = params.chain(blocks).chain(body.insts().map(|inst| body[inst].name)).flatten();
-        let names: Vec<Name> = all.filter(|&name| body[name].len() == MAX_NAME_BYTES || alike(&body[name])).collect();
-        let taken = HashTable::with_capacity(2 * (names.len() + body.params.len()));
-        let mut namer = Self { taken, hasher: DefaultHashBuilder::default(), counter: 0 };
+        let names: Vec<Name> = params.chain(blocks).chain(body.insts().map(|inst| body[inst].name)).flatten().collect();
+        let mut namer = Self::with_capacity(2 * names.len());
         names.into_iter().for_each(|name| namer.take(body, name));
         namer
+    }
+
+    /// Like [`Self::new`] for a caller whose every name contains one of `marks`, and quick if no name in `body` does.
+    pub fn for_marked_names(body: &Body, marks: &[&[u8]]) -> Self {
+        let (text, ends) = body.name_storage();
+        let has = |mark: &&[u8]| memchr::memchr_iter(mark[0], text).any(|at| text[at..].starts_with(mark));
+        // A name that is cut short may lose its mark.
+        let starts = [0].iter().chain(ends);
+        let has_longest = starts.zip(ends).any(|(start, end)| (end - start) as usize == MAX_NAME_BYTES);
+        if has_longest || marks.iter().any(has) {
+            Self::new(body)
+        } else {
+            Self::with_capacity(2 * body.params.len() + 1)
+        }
+    }
+
+    fn with_capacity(names: usize) -> Self {
+        Self { taken: HashTable::with_capacity(names), hasher: DefaultHashBuilder::default(), counter: 0 }
     }
 
     fn take(&mut self, body: &Body, name: Name) {

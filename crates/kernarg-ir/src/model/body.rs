@@ -252,6 +252,11 @@ impl Body {
         }
     }
 
+    /// Every name ever stored, joined, and where each ends.
+    pub(crate) fn name_storage(&self) -> (&[u8], &[u32]) {
+        (&self.name_bytes, &self.name_ends)
+    }
+
     /// The name of a parameter, block or instruction that has one.
     #[inline]
     pub fn name_of(&self, value: Value) -> Option<&[u8]> {
@@ -274,6 +279,12 @@ impl Body {
         self.operands.extend_from_slice(operands);
         self.insts.push(InstData { first_operand, operand_count, attachment_count: 0, ..data });
         Inst::new(self.insts.len() - 1)
+    }
+
+    /// Makes room for a few more instructions and operands, where adding them would double the arrays.
+    pub fn reserve(&mut self, insts: usize, operands: usize) {
+        self.insts.reserve_exact(insts);
+        self.operands.reserve_exact(operands);
     }
 
     /// Makes an empty block. It stands nowhere until it is put into [`Self::layout`].

@@ -5,8 +5,8 @@ mod described;
 
 use hashbrown::HashMap;
 use kernarg_abi::target::{CodeObjectVersion, LlvmVersion, Os, Processor, TargetError, Triple};
-use kernarg_abi::{ImplicitInputs, KernelFacts, Target};
-use kernarg_ir::{Attr, AttrSet, CallingConv, DataLayout, Entity, Global, Metadata, Module, Tables};
+use kernarg_abi::{Argument, ImplicitInputs, KernelFacts, Target};
+use kernarg_ir::{Attr, AttrSet, CallingConv, DataLayout, Entity, Global, Metadata, Module, Tables, Type};
 
 pub use arguments::{AddressSpace, argument};
 pub use described::described_arguments;
@@ -44,6 +44,13 @@ pub struct ModuleFacts {
     /// What takes the place of the module's data layout.
     layout: Option<DataLayout>,
     uses_printf: bool,
+}
+
+/// What [`ModuleFacts::kernel_with`] has made of the types and attributes that kernels share.
+#[derive(Default)]
+pub struct Memo {
+    arguments: HashMap<(Type, AttrSet), Argument>,
+    attributes: HashMap<AttrSet, (ImplicitInputs, Option<u32>)>,
 }
 
 impl ModuleFacts {
@@ -95,15 +102,27 @@ impl ModuleFacts {
     /// The facts in a kernel's signature and attributes, as they stand now. The body is not looked at, so
     /// [`KernelFacts::uses_stack`] is false and [`KernelFacts::uses_dynamic_lds`] covers only the arguments.
     pub fn kernel(&self, module: &Module, kernel: Global) -> KernelFacts {
+        self.kernel_with(module, kernel, &mut Memo::default())
+    }
+
+    /// [`Self::kernel`], for many kernels of one module.
+    pub fn kernel_with(&self, module: &Module, kernel: Global, memo: &mut Memo) -> KernelFacts {
         let (tables, attrs) = (&module.tables, &module.tables[module.attrs_of(kernel)]);
         let params = tables.signature(module.globals[kernel].value_type).map_or(&[][..], |(_, params, _)| params);
         let layout = self.layout(module);
-        let args = params.iter().enumerate().map(|(index, &ty)| argument(tables, layout, ty, attrs.param(index)));
+        let args = params.iter().enumerate().map(|(index, &ty)| {
+            let attrs = attrs.param(index);
+            memo.arguments.entry((ty, attrs)).or_insert_with(|| argument(tables, layout, ty, attrs)).clone()
+        });
+        let (inputs, hidden_block_size) = *memo.attributes.entry(attrs.function).or_insert_with(|| {
+            let block_size = tables.string_value(attrs.function, "amdgpu-implicitarg-num-bytes").and_then(integer);
+            (needed_inputs(tables, attrs.function), block_size)
+        });
         KernelFacts {
             target: self.target(kernel),
             args: args.collect(),
-            inputs: needed_inputs(tables, attrs.function),
-            hidden_block_size: tables.string_value(attrs.function, "amdgpu-implicitarg-num-bytes").and_then(integer),
+            inputs,
+            hidden_block_size,
             required_group_size: required_group_size(module, kernel),
             uses_printf: self.uses_printf,
             uses_dynamic_lds: params.iter().any(|&ty| tables.address_space(ty) == Some(AddressSpace::LOCAL)),

@@ -7,9 +7,6 @@ use kernarg_abi::hidden::HiddenArg;
 use kernarg_ir::analysis::Namer;
 use kernarg_ir::{Attr, AttrKind, AttrList, Body, Global, Module, Param, Tables, Type};
 
-/// What precedes a hidden argument's kind in the name of its parameter.
-const NAME_PREFIX: &[u8] = b"_";
-
 /// Whether any parameter of `function` stands for a hidden argument.
 pub fn has_hidden_parameters(module: &Module, function: Global) -> bool {
     let params = &module.tables[module.attrs_of(function)].params;
@@ -19,9 +16,9 @@ pub fn has_hidden_parameters(module: &Module, function: Global) -> bool {
 /// Gives a body a parameter for each of `hidden`, and returns the index of the first.
 pub fn append_to_body(tables: &Tables, body: &mut Body, hidden: &[HiddenArg]) -> u32 {
     let first = body.params.len() as u32;
-    let mut namer = Namer::for_names(body, |name| name.starts_with(NAME_PREFIX));
+    let mut namer = Namer::for_marked_names(body, &[b"_hidden_"]);
     for &arg in hidden {
-        let name = namer.fresh(body, &[NAME_PREFIX, arg.kind().as_bytes()]);
+        let name = namer.fresh(body, &[b"_", arg.kind().as_bytes()]);
         body.params.push(Param { ty: parameter_type(tables, arg), name: Some(name) });
     }
     first

@@ -1,60 +1,73 @@
 //! `amdgpu-preload-kernel-arguments`: marks leading arguments `inreg`, and turns loads of hidden arguments into
 //! parameters. [`Plan`] decides, with a reason for each argument; this module applies it.
 
+use std::sync::OnceLock;
+
 use hashbrown::HashMap;
+use kernarg_abi::KernelFacts;
 use kernarg_abi::hidden::HiddenArg;
 use kernarg_abi::preload::Plan;
-use kernarg_ir::{Attr, AttrKind, AttrList, AttrSet, Body, Entity, Global, Module, Tables, Type, Value};
+use kernarg_ir::{Attr, AttrKind, AttrList, AttrSet, Body, Entity, Global, GlobalKind, Module, Tables, Type, Value};
 
 use super::hidden_loads::{HiddenLoad, HiddenLoads};
 use super::{hidden_parameters, is_amdgpu_kernel};
-use crate::facts::ModuleFacts;
+use crate::facts::{Memo, ModuleFacts};
 
 /// Runs the pass as under `-amdgpu-kernarg-preload-count=count`.
 pub fn run(module: &mut Module, facts: &ModuleFacts, count: u32) {
-    let plans = plans(module, facts, count);
+    let (signatures, signature_of) = signatures(module, facts, count);
     let finder = HiddenLoads::new(module);
     let mut bodies = std::mem::take(&mut module.bodies);
-    let appended = bodies.edit(&module.globals, |kernel, body| match &plans[kernel.index()] {
-        Some(plan) if plan.hidden_room > 0 => {
-            let loads = finder.under_opt(module, body);
-            (kernel, replace_loads(&module.tables, body, plan, &loads))
-        }
-        _ => (kernel, &[][..]),
+    let appended = bodies.edit(&module.globals, |kernel, body| {
+        let signature = &signatures[signature_of[kernel.index()]?];
+        let loads = if signature.plan.hidden_room > 0 { finder.under_opt(module, body) } else { Vec::new() };
+        (!loads.is_empty()).then(|| (kernel, replace_loads(&module.tables, body, signature.checked_plan(), &loads)))
     });
     module.bodies = bodies;
 
-    let mut hidden: Vec<&[HiddenArg]> = vec![&[]; plans.len()];
-    appended.into_iter().for_each(|(kernel, args)| hidden[kernel.index()] = args);
+    let mut hidden: Vec<&[HiddenArg]> = vec![&[]; signature_of.len()];
+    appended.into_iter().flatten().for_each(|(kernel, args)| hidden[kernel.index()] = args);
     let mut marker = InRegMarker::default();
-    let mut signatures: HashMap<(Type, AttrList, usize), (Type, AttrList)> = HashMap::new();
-    for (index, (plan, hidden)) in plans.iter().zip(hidden).enumerate() {
+    let mut edited: HashMap<(usize, usize), (Type, AttrList)> = HashMap::new();
+    for (index, (signature, hidden)) in signature_of.into_iter().zip(hidden).enumerate() {
         let (data, tables) = (&mut module.globals[Global::new(index)], &module.tables);
-        let signature = data.value_type;
-        let (Some(plan), Some(function)) = (plan, data.as_function_mut()) else { continue };
-        let edited = *signatures.entry((signature, function.attrs, hidden.len())).or_insert_with(|| {
-            let marked = marker.mark(tables, function.attrs, plan.marked);
-            hidden_parameters::append_to_signature(tables, signature, marked, hidden)
+        let (Some(signature), GlobalKind::Function(function)) = (signature, &mut data.kind) else { continue };
+        (data.value_type, function.attrs) = *edited.entry((signature, hidden.len())).or_insert_with(|| {
+            let marked = marker.mark(tables, function.attrs, signatures[signature].plan.marked);
+            hidden_parameters::append_to_signature(tables, data.value_type, marked, hidden)
         });
-        function.attrs = edited.1;
-        data.value_type = edited.0;
     }
 }
 
-/// By [`Global`], the plan of each kernel that can preload. It follows from the signature and attributes alone.
-fn plans(module: &Module, facts: &ModuleFacts, count: u32) -> Vec<Option<Plan>> {
-    let mut known: HashMap<(Type, AttrList), Plan> = HashMap::new();
-    let mut plans = vec![None; module.globals.count()];
+/// The plan for all kernels with one type and one list of attributes.
+struct Signature {
+    facts: KernelFacts,
+    plan: Plan,
+    checked_plan: OnceLock<Plan>,
+}
+
+impl Signature {
+    /// The plan to append hidden parameters by. It is costly, and many kernels load no hidden argument.
+    fn checked_plan(&self) -> &Plan {
+        self.checked_plan.get_or_init(|| self.plan.clone().checked_against_selection(&self.facts))
+    }
+}
+
+/// The signatures of the kernels that can preload, and by [`Global`] the index of each one's.
+fn signatures(module: &Module, facts: &ModuleFacts, count: u32) -> (Vec<Signature>, Vec<Option<usize>>) {
+    let (mut signatures, mut signature_of) = (Vec::new(), vec![None; module.globals.count()]);
+    let (mut known, mut memo) = (HashMap::new(), Memo::default());
     for (kernel, function) in module.globals.functions() {
         if is_amdgpu_kernel(module, kernel) && facts.target(kernel).can_preload() {
-            let plan = known.entry((module.globals[kernel].value_type, function.attrs)).or_insert_with(|| {
-                let facts = facts.kernel(module, kernel);
-                Plan::new(&facts, count).checked_against_selection(&facts)
+            let index = known.entry((module.globals[kernel].value_type, function.attrs)).or_insert_with(|| {
+                let facts = facts.kernel_with(module, kernel, &mut memo);
+                signatures.push(Signature { plan: Plan::new(&facts, count), facts, checked_plan: OnceLock::new() });
+                signatures.len() - 1
             });
-            plans[kernel.index()] = Some(plan.clone());
+            signature_of[kernel.index()] = Some(*index);
         }
     }
-    plans
+    (signatures, signature_of)
 }
 
 /// Appends the hidden parameters that `loads` call for and that fit, and returns them. As in LLVM, the loads stay.

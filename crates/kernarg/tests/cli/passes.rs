@@ -88,6 +88,13 @@ fn a_dead_function_leaves_a_live_comdat() {
 }
 
 #[test]
+fn metadata_that_names_a_deleted_function_holds_poison() {
+    let module = "define internal void @dead() { br label %next\nnext: ret void }\n\
+                  !names = !{!0}\n!0 = !{ptr @dead, ptr blockaddress(@dead, %next)}";
+    assert_has(&opt(ATTRIBUTOR, module), "!0 = !{ptr poison, ptr poison}");
+}
+
+#[test]
 fn preloading_follows_the_count_the_budget_and_the_switch() {
     let module = kernel(&["ptr"; 9].join(", "), &[]);
     let marked = |cpu, passes, flags: &[&str]| opt_with(cpu, passes, flags, &module).matches(" inreg").count();

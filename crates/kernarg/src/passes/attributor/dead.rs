@@ -1,6 +1,6 @@
 //! Deletes the local functions that nothing live calls and whose address nothing takes.
 
-use kernarg_ir::{Const, Entity, Global, Metadata, MetadataOperand, Module, Tables};
+use kernarg_ir::{Const, ConstKind, Entity, Global, Metadata, MetadataOperand, Module, Tables, Value};
 
 use crate::passes::calls::CallGraph;
 
@@ -25,17 +25,20 @@ pub fn remove(module: &mut Module, graph: &CallGraph) {
 fn forget_in_metadata(module: &mut Module, is_dead: &[bool]) {
     let tables = &module.tables;
     let is_stale = stale_constants(tables, is_dead);
-    let forget = |metadata: &mut Metadata| match *metadata {
-        Metadata::Const(constant) if is_stale[constant.index()] => {
-            *metadata = Metadata::Const(tables.const_poison(tables[constant].ty));
-            true
-        }
-        _ => false,
+    let poison = |constant: Const| is_stale[constant.index()].then(|| tables.const_poison(tables[constant].ty));
+    let forget = |metadata: &mut Metadata| {
+        metadata.as_const().and_then(poison).map(|poison| *metadata = Metadata::Const(poison)).is_some()
     };
     module.bodies.edit(&module.globals, |_, body| {
         for operand in body.metadata_operands_mut() {
-            if let MetadataOperand::Module(metadata) = operand {
-                forget(metadata);
+            match operand {
+                MetadataOperand::Module(metadata) => _ = forget(metadata),
+                MetadataOperand::ArgList(values) => {
+                    values
+                        .iter_mut()
+                        .for_each(|value| *value = value.as_const().and_then(poison).map_or(*value, Value::Const));
+                }
+                MetadataOperand::Local(_) => {}
             }
         }
     });
@@ -52,8 +55,10 @@ fn forget_in_metadata(module: &mut Module, is_dead: &[bool]) {
 fn stale_constants(tables: &Tables, is_dead: &[bool]) -> Vec<bool> {
     let mut is_stale: Vec<bool> = Vec::with_capacity(tables.constant_count());
     for constant in (0..tables.constant_count()).map(Const::new) {
-        let has_stale_part = tables[constant].kind.operands().iter().any(|part| is_stale[part.index()]);
-        is_stale.push(has_stale_part || tables.global_of(constant).is_some_and(|global| is_dead[global.index()]));
+        is_stale.push(match &tables[constant].kind {
+            ConstKind::Global(global) | ConstKind::BlockAddress(global, _) => is_dead[global.index()],
+            kind => kind.operands().iter().any(|part| is_stale[part.index()]),
+        });
     }
     is_stale
 }

@@ -35,19 +35,16 @@ impl Common {
 
 /// Lowers the used arguments of the kernel named `kernel`.
 pub fn lower(tables: &Tables, common: &Common, recipe: &Recipe, kernel: &[u8], body: &mut Body) {
-    let is_used = used_parameters(body, recipe);
+    let fetches = used_fetches(body, recipe);
     let (at, dbg) = insertion_point(body);
-    // Every new name has a dot before "kernarg" or "load", and few others do.
-    let namer = Namer::for_names(body, |name| name.windows(2).any(|pair| pair == b".k" || pair == b".l"));
-    let mut emitter = Emitter { tables, common, body, namer, dbg, insts: Vec::new() };
+    let most_insts = 1 + fetches.iter().flatten().map(|fetch| fetch.form.most_instructions()).sum::<usize>();
+    body.reserve(most_insts, 2 * most_insts);
+    let namer = Namer::for_marked_names(body, &[b".kernarg", b".load"]);
+    let mut emitter = Emitter { tables, common, body, namer, dbg, insts: Vec::with_capacity(most_insts) };
 
     let segment = emitter.segment(recipe, kernel);
-    let fetches = recipe.args.iter().zip(is_used).enumerate();
-    let values: SmallVec<[Option<Value>; 16]> = fetches
-        .map(|(index, (fetch, is_used))| {
-            Some(emitter.argument(segment, index, fetch.as_ref().filter(|_| is_used)?).into())
-        })
-        .collect();
+    let value = |(index, fetch): (usize, Option<&Fetch>)| Some(emitter.argument(segment, index, fetch?).into());
+    let values: SmallVec<[Option<Value>; 16]> = fetches.into_iter().enumerate().map(value).collect();
 
     let (insts, entry) = (emitter.insts, body.entry());
     body[entry].insts.splice(at..at, insts);
@@ -56,17 +53,24 @@ pub fn lower(tables: &Tables, common: &Common, recipe: &Recipe, kernel: &[u8], b
     }
 }
 
-/// For each parameter that `recipe` can fetch, whether an instruction uses it.
-fn used_parameters(body: &Body, recipe: &Recipe) -> SmallVec<[bool; 32]> {
-    let mut is_used = smallvec![false; body.params.len()];
-    if recipe.args.iter().any(Option::is_some) {
-        for &operand in body.insts().flat_map(|inst| body.operands(inst)) {
-            if let Value::Param(index) = operand {
-                is_used[index as usize] = true;
+/// How to fetch each parameter, if `recipe` can and an instruction uses it.
+fn used_fetches<'a>(body: &Body, recipe: &'a Recipe) -> SmallVec<[Option<&'a Fetch>; 16]> {
+    let mut used = smallvec![None; body.params.len()];
+    let mut unseen = recipe.args.iter().flatten().count();
+    for &block in &body.layout {
+        if unseen == 0 {
+            break;
+        }
+        for &operand in body[block].insts.iter().flat_map(|&inst| body.operands(inst)) {
+            if let Value::Param(index) = operand
+                && let Some(fetch) = &recipe.args[index as usize]
+                && Option::replace(&mut used[index as usize], fetch).is_none()
+            {
+                unseen -= 1;
             }
         }
     }
-    is_used
+    used
 }
 
 /// The place in the entry block after its leading static allocas, and the location of the instruction there.

@@ -9,7 +9,7 @@ use kernarg_ir::{
 };
 use smallvec::{SmallVec, smallvec};
 
-use crate::facts::{AddressSpace, ModuleFacts};
+use crate::facts::{AddressSpace, Memo, ModuleFacts};
 
 /// The alignment that runtimes give every segment.
 const SEGMENT_ALIGN: u64 = 16;
@@ -50,6 +50,17 @@ pub enum Form {
     ThreeOfFour(Type),
 }
 
+impl Form {
+    /// With the one that computes the address.
+    pub fn most_instructions(self) -> usize {
+        match self {
+            Self::Address | Self::Whole => 2,
+            Self::ThreeOfFour(_) => 3,
+            Self::PartOfDword { .. } => 5,
+        }
+    }
+}
+
 /// What an argument is, as far as the metadata of its load goes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Kind {
@@ -73,6 +84,7 @@ impl Kind {
 /// Makes recipes, and remembers the parts that they have in common.
 #[derive(Default)]
 pub struct RecipeMaker {
+    facts: Memo,
     segment_attrs: HashMap<(u64, u64), AttrList>,
     offsets: HashMap<u64, Const>,
     attachments: HashMap<(AttrSet, Kind), Attachments>,
@@ -81,7 +93,7 @@ pub struct RecipeMaker {
 impl RecipeMaker {
     /// The recipe for `kernel`, unless it has nothing to load.
     pub fn make(&mut self, module: &mut Module, facts: &ModuleFacts, kernel: Global) -> Option<Recipe> {
-        let kernel_facts = facts.kernel(module, kernel);
+        let kernel_facts = facts.kernel_with(module, kernel, &mut self.facts);
         let layout = Layout::of_ir(&kernel_facts);
         if layout.args.is_empty() || layout.size == 0 {
             return None;
