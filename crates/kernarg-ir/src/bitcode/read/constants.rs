@@ -29,10 +29,15 @@ impl Reader<'_> {
                 let is_value = ty == Type::TOKEN || is_member(&self.module.tables[ty]);
                 return ensure(is_value, "constants have an impossible type");
             }
-            let leaf = self.leaf_constant(&mut record, ty)?;
-            match leaf {
-                Some(_) => record.finish()?,
-                None => waiting.push(scope.values.next_id(), record),
+            let key = summary(&self.module.tables, &record, ty);
+            let mut leaf = key.and_then(|key| scope.known_constants.get(&key).copied());
+            if leaf.is_none() {
+                leaf = self.leaf_constant(&mut record, ty)?;
+                match leaf {
+                    Some(_) => record.finish()?,
+                    None => waiting.push(scope.values.next_id(), record),
+                }
+                scope.known_constants.extend(key.zip(leaf));
             }
             scope.values.inner.push(Typed::new(leaf.map_or(WAITING, Value::Const), ty));
             Ok(())
@@ -61,17 +66,28 @@ impl Reader<'_> {
                 let text = tables.symbol(bytes(record.counted()?));
                 let constraints = tables.symbol(bytes(record.counted()?));
                 let asm = InlineAsm { signature, text, constraints, side_effect, align_stack, intel_dialect, unwind };
-                tables.constant(Type::PTR, ConstKind::InlineAsm(Box::new(asm))).checked(tables, ty)?
+                of_type(tables, tables.constant(Type::PTR, ConstKind::InlineAsm(Box::new(asm))), ty)?
             }
             _ => return Ok(None),
         }))
     }
 }
 
-impl Const {
-    fn checked(self, tables: &Tables, ty: Type) -> Parsed<Self> {
-        ensure(tables[self].ty == ty, "a constant has the wrong type").map(|()| self)
-    }
+/// A key for [`Scope::known_constants`], if one number says all that the record does.
+fn summary(tables: &Tables, record: &Record, ty: Type) -> Option<(Type, u64, u64)> {
+    let number = match (record.code, record.fields) {
+        (NULL | UNDEF | POISON, []) => 0,
+        (INT | FLOAT, [number]) => *number,
+        (DATA, lanes @ [first, ..]) if tables.member_count(ty) == Some(lanes.len() as u64) => {
+            lanes.iter().all(|lane| lane == first).then_some(*first)?
+        }
+        _ => return None,
+    };
+    Some((ty, record.code, number))
+}
+
+fn of_type(tables: &Tables, constant: Const, ty: Type) -> Parsed<Const> {
+    ensure(tables[constant].ty == ty, "a constant has the wrong type").map(|()| constant)
 }
 
 fn number(tables: &Tables, record: &mut Record, ty: Type) -> Parsed<Const> {
@@ -134,7 +150,7 @@ impl Resolver<'_, '_> {
         let built = self.build(&mut record, known.ty, &mut operands).and_then(|built| record.finish().map(|()| built));
         self.path -= 1;
         let built =
-            built.and_then(|built| built.checked(self.tables, known.ty)).map_err(|fault| fault.at(record.bit))?;
+            built.and_then(|built| of_type(self.tables, built, known.ty)).map_err(|fault| fault.at(record.bit))?;
         let typed = Typed { value: built.into(), ty: known.ty, depth: operands.depth + 1 };
         self.scope.values.set(id, typed);
         Ok(typed)
@@ -149,7 +165,7 @@ impl Resolver<'_, '_> {
         ensure(usize::from(depth) < MAX_NESTING, TOO_DEEP)?;
         let constant = value.as_const().ok_or_else(|| missing("constant", id))?;
         ensure(!matches!(self.tables[constant].kind, ConstKind::InlineAsm(_)), "a constant holds inline assembly")?;
-        operands.list.push(constant.checked(self.tables, expected.unwrap_or(ty))?);
+        operands.list.push(of_type(self.tables, constant, expected.unwrap_or(ty))?);
         operands.depth = operands.depth.max(depth);
         Ok(ty)
     }

@@ -37,6 +37,8 @@ pub struct FunctionReader<'a> {
     /// The bundles of the call that follows, and their inputs.
     pub(super) bundles: Vec<Bundle>,
     pub(super) bundle_inputs: Vec<Value>,
+    /// The last type that was compared, and the type of the result.
+    pub(super) last_comparison: (Type, Type),
     block_count: u64,
     /// The instructions as records number them: in order, and without debug records.
     insts: Vec<Inst>,
@@ -60,6 +62,7 @@ impl<'a> FunctionReader<'a> {
             operands: Vec::new(),
             bundles: Vec::new(),
             bundle_inputs: Vec::new(),
+            last_comparison: (Type::I32, Type::I1),
             block_count: 0,
             insts: Vec::new(),
             debug_records: Vec::new(),

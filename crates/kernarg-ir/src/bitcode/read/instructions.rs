@@ -28,24 +28,24 @@ impl<'a> FunctionReader<'a> {
         self.reader.ty(record.field()?)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn typed_value(&mut self, record: &mut Record) -> Parsed<(Value, Type)> {
         let id = self.absolute(record.field()?);
         if let Some(known) = self.scope.values.get(id) {
             return Ok((known.value, known.ty));
         }
         let ty = self.ty(record)?;
-        Ok((self.scope.value(id, ty)?, ty))
+        Ok((self.scope.await_value(id, ty)?, ty))
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_typed(&mut self, record: &mut Record) -> Parsed<Type> {
         let (value, ty) = self.typed_value(record)?;
         self.operands.push(value);
         Ok(ty)
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_absolute(&mut self, id: u64, ty: Type) -> Parsed {
         let value = self.scope.value(id, ty)?;
         self.operands.push(value);
@@ -53,7 +53,7 @@ impl<'a> FunctionReader<'a> {
     }
 
     /// An operand whose type is implied.
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, record: &mut Record, ty: Type) -> Parsed {
         self.push_absolute(self.absolute(record.field()?), ty)
     }
@@ -123,13 +123,16 @@ impl FunctionReader<'_> {
                 self.push(record, ty)?;
                 let code = record.field()?;
                 let op = decode_comparison(code).ok_or_else(|| unknown("predicate", code))?;
-                (op, self.tables().with_shape_of(ty, Type::I1))
+                if ty != self.last_comparison.0 {
+                    self.last_comparison = (ty, self.tables().with_shape_of(ty, Type::I1));
+                }
+                (op, self.last_comparison.1)
             }
             SELECT => {
-                let ty = self.push_typed(record)?;
-                self.push(record, ty)?;
+                let (if_true, ty) = self.typed_value(record)?;
+                let if_false = self.scope.value(self.absolute(record.field()?), ty)?;
                 let (condition, _) = self.typed_value(record)?;
-                self.operands.insert(0, condition);
+                self.operands.extend_from_slice(&[condition, if_true, if_false]);
                 (Op::Select, ty)
             }
             PHI => (Op::Phi, self.phi(record)?),

@@ -85,7 +85,7 @@ impl<'a> Record<'a> {
     /// The flags of `op`, which a record may leave out at its end.
     #[inline]
     pub fn flags(&mut self, op: Op) -> Parsed<Flags> {
-        flags(op, self.optional().unwrap_or(0))
+        self.optional().map_or(Ok(Flags::empty()), |code| flags(op, code))
     }
 
     /// The bounds of a range of integers of `width` bits.

@@ -1,5 +1,7 @@
 //! What the ids in a record mean. A function numbers its values and metadata on from the module's.
 
+use hashbrown::HashMap;
+
 use super::fault::{Parsed, corrupt, ensure, entry, missing};
 use crate::{Const, Entity, Metadata, MetadataOperand, Node, NodeContent, NodeData, Position, Type, Value};
 
@@ -60,21 +62,29 @@ pub struct Scope<'a> {
     pub first_node: usize,
     /// The values that were used before their definition, and the type of each use.
     pub awaited: Vec<(u32, Type)>,
+    /// Constants by their type, the code of their record and the one number in it. Functions repeat each other's, and
+    /// interning takes a lock.
+    pub known_constants: HashMap<(Type, u64, u64), Const>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(values: &'a [Typed], metadata: &'a [MetadataOperand], first_node: usize) -> Self {
         let (values, metadata) = (Layered::over(values), Layered::over(metadata));
-        Self { values, metadata, nodes: Vec::new(), first_node, awaited: Vec::new() }
+        Self { values, metadata, nodes: Vec::new(), first_node, awaited: Vec::new(), known_constants: HashMap::new() }
     }
 
-    /// A value of type `ty`. One that is not defined yet is given as the parameter with its id, which no function has.
-    #[inline]
+    /// A value of type `ty`.
+    #[inline(always)]
     pub fn value(&mut self, id: u64, ty: Type) -> Parsed<Value> {
-        if let Some(known) = self.values.get(id) {
-            ensure(known.ty == ty, "an operand has the wrong type")?;
-            return Ok(known.value);
+        match self.values.get(id) {
+            Some(known) => ensure(known.ty == ty, "an operand has the wrong type").map(|()| known.value),
+            None => self.await_value(id, ty),
         }
+    }
+
+    /// A value that is not defined yet. It is given as the parameter with its id, which no function has.
+    #[cold]
+    pub fn await_value(&mut self, id: u64, ty: Type) -> Parsed<Value> {
         let id = u32::try_from(id).map_err(|_| missing("value", id))?;
         self.awaited.push((id, ty));
         Ok(Value::Param(id))

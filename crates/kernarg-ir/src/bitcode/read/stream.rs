@@ -2,6 +2,8 @@
 //!
 //! Reading past the end of the input gives zeros, so one check after each record does for all its fields.
 
+use std::ops::Range;
+
 use super::fault::{Parsed, corrupt, ensure, entry};
 use super::record::Record;
 use crate::bitcode::codes::stream::*;
@@ -48,19 +50,34 @@ impl<'a> Bits<'a> {
     /// A number in chunks of `width` bits, the highest of which says whether another follows.
     #[inline(always)]
     pub fn vbr(&mut self, width: u32) -> u64 {
-        let more = 1 << (width - 1);
-        let mut chunk = self.fixed(width);
-        let (mut value, mut shift) = (chunk & (more - 1), 0);
+        self.scalar(Scalar::vbr(width))
+    }
+
+    #[inline(always)]
+    fn scalar(&mut self, Scalar { literal, width, payload, more }: Scalar) -> u64 {
+        let mut chunk = self.peek();
+        self.at += width as usize;
+        let (mut value, mut shift) = (chunk & payload | literal, 0);
         while chunk & more != 0 {
             shift += width - 1;
             if shift >= u64::BITS {
                 self.at = Self::LOST;
                 break;
             }
-            chunk = self.fixed(width);
-            value |= (chunk & (more - 1)) << shift;
+            chunk = self.peek();
+            self.at += width as usize;
+            value |= (chunk & payload) << shift;
         }
         value
+    }
+
+    /// Reads a count, and adds that many numbers.
+    #[inline(always)]
+    fn array(&mut self, element: Scalar, end: usize, fields: &mut Vec<u64>) -> Parsed {
+        for _ in 0..self.count(end)? {
+            fields.push(self.scalar(element));
+        }
+        Ok(())
     }
 
     fn align(&mut self) {
@@ -73,16 +90,6 @@ impl<'a> Bits<'a> {
         let count = self.vbr(6);
         ensure(count <= end.saturating_sub(self.at) as u64, "a record is longer than its block")?;
         Ok(count as usize)
-    }
-
-    #[inline(always)]
-    fn scalar(&mut self, scalar: Scalar) -> u64 {
-        match scalar {
-            Scalar::Literal(value) => value,
-            Scalar::Fixed(width) => self.fixed(width),
-            Scalar::Vbr(width) => self.vbr(width),
-            Scalar::Char6 => CHAR6_ALPHABET[self.fixed(6) as usize].into(),
-        }
     }
 
     fn blob(&mut self, end: usize) -> Parsed<&'a [u8]> {
@@ -116,40 +123,45 @@ impl<'a> Bits<'a> {
     fn abbreviation(&mut self) -> Parsed<Abbreviation> {
         let count = self.vbr(5);
         ensure((1..=MAX_ABBREVIATION_FIELDS).contains(&count), "an abbreviation has no fields or too many")?;
-        let mut scalars = Vec::new();
-        let mut tail = Tail::None;
+        let mut abbreviation = Abbreviation { scalars: Vec::new(), tail: Tail::None, letters: Vec::new() };
         for left in (0..count).rev() {
-            match (self.abbreviation_field()?, tail, left) {
-                (Field::Scalar(scalar), Tail::None, _) => scalars.push(scalar),
-                (Field::Array, Tail::None, 1) => {
-                    let Field::Scalar(element @ (Scalar::Fixed(_) | Scalar::Vbr(_) | Scalar::Char6)) =
-                        self.abbreviation_field()?
-                    else {
-                        return Err(corrupt("an abbreviation has an array of elements that take no bits"));
-                    };
-                    tail = Tail::Array(element);
+            let next = abbreviation.scalars.len();
+            match (self.abbreviation_field()?, left) {
+                (Field::Scalar(scalar), _) => abbreviation.scalars.push(scalar),
+                (Field::Letter, _) => {
+                    abbreviation.scalars.push(LETTER);
+                    abbreviation.letters.push(next..next + 1);
+                }
+                (Field::Array, 1) => {
+                    abbreviation.tail = Tail::Array(match self.abbreviation_field()? {
+                        Field::Scalar(element) if element.width > 0 => element,
+                        Field::Letter => {
+                            abbreviation.letters.push(next..usize::MAX);
+                            LETTER
+                        }
+                        _ => return Err(corrupt("an abbreviation has an array of impossible elements")),
+                    });
                     break;
                 }
-                (Field::Blob, Tail::None, 0) => tail = Tail::Blob,
+                (Field::Blob, 0) => abbreviation.tail = Tail::Blob,
                 _ => return Err(corrupt("an abbreviation goes on after an array or a blob")),
             }
         }
-        ensure(!scalars.is_empty(), "an abbreviation has no code")?;
-        Ok(Abbreviation { scalars, tail })
+        ensure(!abbreviation.scalars.is_empty(), "an abbreviation has no code").map(|()| abbreviation)
     }
 
     fn abbreviation_field(&mut self) -> Parsed<Field> {
         if self.fixed(1) == 1 {
-            return Ok(Field::Scalar(Scalar::Literal(self.vbr(8))));
+            return Ok(Field::Scalar(Scalar::literal(self.vbr(8))));
         }
         Ok(match self.fixed(3) {
             ARRAY => Field::Array,
             BLOB => Field::Blob,
-            CHAR6 => Field::Scalar(Scalar::Char6),
+            CHAR6 => Field::Letter,
             encoding => Field::Scalar(match (encoding, self.vbr(5)) {
-                (FIXED | VBR, 0) => Scalar::Literal(0),
-                (FIXED, width @ ..=MAX_WIDTH) => Scalar::Fixed(width as u32),
-                (VBR, width @ 2..=MAX_WIDTH) => Scalar::Vbr(width as u32),
+                (FIXED | VBR, 0) => Scalar::literal(0),
+                (FIXED, width @ ..=MAX_WIDTH) => Scalar::fixed(width as u32),
+                (VBR, width @ 2..=MAX_WIDTH) => Scalar::vbr(width as u32),
                 _ => return Err(corrupt("an abbreviation has an impossible field")),
             }),
         })
@@ -161,16 +173,36 @@ fn last_word(bytes: &[u8], from: usize) -> u64 {
     bytes.get(from..).unwrap_or_default().iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
+/// How a number is written. Literals, fixed widths and chunks have this one form, so reading need not tell them apart.
 #[derive(Clone, Copy)]
-enum Scalar {
-    Literal(u64),
-    Fixed(u32),
-    Vbr(u32),
-    Char6,
+struct Scalar {
+    literal: u64,
+    width: u32,
+    /// The bits of a chunk that hold the number, and the one that says that another follows.
+    payload: u64,
+    more: u64,
 }
+
+impl Scalar {
+    const fn literal(literal: u64) -> Self {
+        Self { literal, ..Self::fixed(0) }
+    }
+
+    const fn fixed(width: u32) -> Self {
+        Self { literal: 0, width, payload: (1 << width) - 1, more: 0 }
+    }
+
+    const fn vbr(width: u32) -> Self {
+        Self { width, more: 1 << (width - 1), ..Self::fixed(width - 1) }
+    }
+}
+
+/// An index into [`CHAR6_ALPHABET`].
+const LETTER: Scalar = Scalar::fixed(6);
 
 enum Field {
     Scalar(Scalar),
+    Letter,
     Array,
     Blob,
 }
@@ -186,6 +218,8 @@ enum Tail {
 struct Abbreviation {
     scalars: Vec<Scalar>,
     tail: Tail,
+    /// The fields that are a [`LETTER`].
+    letters: Vec<Range<usize>>,
 }
 
 /// Where a block is. Its header states its length, so it can be read later, and by any thread.
@@ -283,9 +317,7 @@ impl<'a> Stream<'a> {
 #[inline(always)]
 fn unabbreviated(bits: &mut Bits, end: usize, fields: &mut Vec<u64>) -> Parsed {
     fields.push(bits.vbr(6));
-    let count = bits.count(end)?;
-    fields.extend((0..count).map(|_| bits.vbr(6)));
-    Ok(())
+    bits.array(Scalar::vbr(6), end, fields)
 }
 
 struct Cursor<'a> {
@@ -327,18 +359,21 @@ impl Cursor<'_> {
                     Some(inherited) => inherited,
                     None => entry(&self.own, index - self.inherited.len() as u64, "abbreviation")?,
                 };
-                self.fields.extend(abbreviation.scalars.iter().map(|&scalar| bits.scalar(scalar)));
+                for &scalar in &abbreviation.scalars {
+                    self.fields.push(bits.scalar(scalar));
+                }
                 match abbreviation.tail {
                     Tail::None => {}
-                    Tail::Array(element) => {
-                        let count = bits.count(end)?;
-                        self.fields.extend((0..count).map(|_| bits.scalar(element)));
-                    }
+                    Tail::Array(element) => bits.array(element, end, &mut self.fields)?,
                     Tail::Blob => {
                         self.bits = bits;
                         blob = self.bits.blob(end)?;
                         bits = self.bits;
                     }
+                }
+                for letters in &abbreviation.letters {
+                    let letters = self.fields.iter_mut().take(letters.end).skip(letters.start);
+                    letters.for_each(|letter| *letter = CHAR6_ALPHABET[*letter as usize].into());
                 }
             }
         }

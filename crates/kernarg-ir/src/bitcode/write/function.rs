@@ -92,20 +92,24 @@ impl<'a> FunctionWriter<'a> {
         self.first_result = self.first_constant + self.constants.order.len() as u64;
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_operand(&mut self, operand: Value) {
         match operand {
             Value::Const(constant) => self.add_constant(constant),
-            Value::Metadata(operand) => match &self.body[operand] {
-                MetadataOperand::Local(value) => self.add_wrapped(*value),
-                MetadataOperand::Module(Metadata::Const(constant)) => self.add_wrapped((*constant).into()),
-                MetadataOperand::Module(_) => {}
-                MetadataOperand::ArgList(values) => {
-                    values.iter().for_each(|&value| self.add_wrapped(value));
-                    self.arg_lists.add(values);
-                }
-            },
+            Value::Metadata(operand) => self.add_metadata(&self.body[operand]),
             _ => {}
+        }
+    }
+
+    fn add_metadata(&mut self, operand: &'a MetadataOperand) {
+        match operand {
+            MetadataOperand::Local(value) => self.add_wrapped(*value),
+            MetadataOperand::Module(Metadata::Const(constant)) => self.add_wrapped((*constant).into()),
+            MetadataOperand::Module(_) => {}
+            MetadataOperand::ArgList(values) => {
+                values.iter().for_each(|&value| self.add_wrapped(value));
+                self.arg_lists.add(values);
+            }
         }
     }
 
@@ -117,8 +121,12 @@ impl<'a> FunctionWriter<'a> {
     #[inline]
     fn add_constant(&mut self, constant: Const) {
         if self.survey.values.get(constant).is_none() && self.constants.add(constant) {
-            constants::operands(self.survey.module, constant).iter().for_each(|&operand| self.add_constant(operand));
+            self.add_parts(constant);
         }
+    }
+
+    fn add_parts(&mut self, constant: Const) {
+        constants::operands(self.survey.module, constant).iter().for_each(|&operand| self.add_constant(operand));
     }
 
     #[inline]
@@ -132,7 +140,7 @@ impl<'a> FunctionWriter<'a> {
     }
 
     /// The id of an operand among the values, the blocks or the metadata.
-    #[inline]
+    #[inline(always)]
     pub(super) fn id(&self, value: Value) -> u64 {
         match value {
             Value::Inst(inst) => self.first_result + u64::from(self.results[inst.index()]),

@@ -122,8 +122,12 @@ impl FunctionWriter<'_> {
                 None => (self.without_flags(inst, data, operands), None),
             },
         };
-        self.fields.extend(operation);
-        self.fields.extend((flags != 0).then_some(flags));
+        if let Some(operation) = operation {
+            self.fields.push(operation);
+        }
+        if flags != 0 {
+            self.fields.push(flags);
+        }
         Ok(code)
     }
 
@@ -241,7 +245,9 @@ impl FunctionWriter<'_> {
 
     #[inline]
     fn call(&mut self, stream: &mut Stream, view: CallView, flags: u64) -> Written<u64> {
-        self.write_bundles(stream, &view);
+        if view.bundles().len() > 0 {
+            self.write_bundles(stream, &view);
+        }
         let (conv, kind) = (u64::from(view.call.conv.0), view.call.kind);
         let packed = conv << call::CONVENTION_SHIFT | call::HAS_SIGNATURE;
         self.fields.push(self.survey.attribute_lists.id(view.call.attrs));

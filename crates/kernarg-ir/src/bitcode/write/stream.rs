@@ -9,6 +9,9 @@ use crate::bitcode::codes::{block, constant, function, local, metadata};
 /// The width of an entry's id in every block.
 const WIDTH: u32 = 6;
 
+/// The bits of a number that a 6-bit chunk holds.
+const CHUNK_PAYLOAD: u32 = 5;
+
 /// The records of one kind of block that have an abbreviation.
 struct Shapes {
     block: u64,
@@ -152,8 +155,18 @@ impl Stream {
             _ => self.start_unabbreviated(code, fields.len()),
         }
         for &field in fields {
-            self.vbr(field, 6);
+            if field < 1 << (3 * CHUNK_PAYLOAD) { self.short_number(field) } else { self.vbr(field, 6) }
         }
+    }
+
+    /// A number of up to three 6-bit chunks. How many it takes is hard to predict, so that is computed without a branch.
+    #[inline(always)]
+    fn short_number(&mut self, value: u64) {
+        const MORE: u64 = 1 << CHUNK_PAYLOAD;
+        let (second, third) = (value >> CHUNK_PAYLOAD, value >> (2 * CHUNK_PAYLOAD));
+        let chunk = |payload: u64, rest: u64| (payload % MORE) | (u64::from(rest != 0) * MORE);
+        let chunks = chunk(value, second) | chunk(second, third) << 6 | third << 12;
+        self.fixed(chunks, 6 * (1 + u32::from(second != 0) + u32::from(third != 0)));
     }
 
     fn start_unabbreviated(&mut self, code: u64, count: usize) {

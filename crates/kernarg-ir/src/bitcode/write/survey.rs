@@ -67,14 +67,18 @@ impl Mentions {
     #[inline]
     fn constant(&mut self, module: &Module, constant: Const) {
         if self.constants.add(constant) {
-            self.types.add(module.tables[constant].ty);
-            match &module.tables[constant].kind {
-                ConstKind::InlineAsm(asm) => _ = self.types.add(asm.signature),
-                ConstKind::Expr(expr) if let Op::GetElementPtr(source) = expr.op => _ = self.types.add(source),
-                _ => {}
-            }
-            constants::operands(module, constant).iter().for_each(|&operand| self.constant(module, operand));
+            self.parts_of_constant(module, constant);
         }
+    }
+
+    fn parts_of_constant(&mut self, module: &Module, constant: Const) {
+        self.types.add(module.tables[constant].ty);
+        match &module.tables[constant].kind {
+            ConstKind::InlineAsm(asm) => _ = self.types.add(asm.signature),
+            ConstKind::Expr(expr) if let Op::GetElementPtr(source) = expr.op => _ = self.types.add(source),
+            _ => {}
+        }
+        constants::operands(module, constant).iter().for_each(|&operand| self.constant(module, operand));
     }
 
     fn metadata_operand(&mut self, module: &Module, operand: &MetadataOperand) {
