@@ -39,6 +39,7 @@ pub fn of(name: &str, dwords: u32) -> Effect {
         _ if name.contains("_atomic_") => Effect::Atomic,
         _ if name.contains("_store") => Effect::Store,
         _ if name.contains("_load") || name.contains("_sample") => Effect::Load(bytes_loaded(name, dwords)),
+        _ if name.split('_').any(|word| matches!(word, "f16" | "bf16" | "f32" | "f64")) => Effect::Float,
         _ => Effect::Other,
     }
 }

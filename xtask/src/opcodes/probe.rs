@@ -112,6 +112,9 @@ pub fn disassemble(processor: &str, candidates: &[Candidate]) -> anyhow::Result<
         questions += &format!("{SEPARATOR}\n[{}]\n", bytes[..12].join(" "));
     }
     let arguments = ["-triple=amdgcn-amd-amdhsa", &format!("-mcpu={processor}"), "--disassemble", "--show-encoding"];
+    // Without this LLVM 22 does not know the instructions on halves of VGPRs, which later compilers use.
+    let features = if processor.starts_with("gfx12") { "-mattr=+real-true16" } else { "-mattr=" };
+    let arguments = [&arguments[..], &[features]].concat();
     // Its exit status says only that some candidates were not instructions.
     let text = String::from_utf8(crate::llvm::try_run("llvm-mc", &arguments, &questions)?.stdout)?;
     let answers: Vec<_> = text.split(SEPARATOR_TEXT).skip(1).collect();

@@ -10,6 +10,8 @@ pub enum Effect {
     Other,
     /// Compares its sources.
     Compare,
+    /// Computes with floating-point numbers. A compiler may give it any register for a source that does not matter.
+    Float,
     /// Copies its first source.
     Copy,
     /// Moves a dword from each of two sources, which is a plain copy for the right selectors.

@@ -98,7 +98,9 @@ impl Kernel {
         if let Some(loads) = flow::kernarg_loads(kernel, &object.target, Offsets::All) {
             report.set_loads(Loads::new(loads, kernel.code.map_or(0, |code| code.address), &report.args));
         }
-        report.diagnose();
+        if object.target.processor.is_specified() {
+            report.diagnose();
+        }
         let violations = shared.iter().cloned().chain(rules::of_kernel(kernel, object));
         let warning =
             |(code, message): Violation| Warning { code: code.name(), message, remedy: code.remedy().to_owned() };

@@ -93,7 +93,9 @@ impl Kernel {
             if arg.used != Some(false) && !arg.is_hidden() {
                 used_bytes = used_bytes.saturating_add(arg.size);
             }
-            self.args[index].finding = arg.is_loaded().then(|| self.cause(index, used_bytes, &blockers)).map(|cause| {
+            // Where nothing can be preloaded, the cause is known even if the uses are not.
+            let has_cause = arg.is_loaded() || !self.can_preload && arg.used.is_none() && !arg.is_hidden();
+            self.args[index].finding = has_cause.then(|| self.cause(index, used_bytes, &blockers)).map(|cause| {
                 let group = groups.iter().position(|(found, _)| *found == cause).unwrap_or_else(|| {
                     groups.push((cause, Vec::new()));
                     groups.len() - 1

@@ -107,7 +107,7 @@ pub(super) fn input_label(input: UserInput) -> &'static str {
 }
 
 /// A hidden argument goes by its initials: `bc.x` for `block_count_x`.
-fn short_label(kernel: &Kernel, index: usize) -> String {
+pub(super) fn short_label(kernel: &Kernel, index: usize) -> String {
     let label = kernel.arg_label(index);
     match label.rsplit_once('_').filter(|_| kernel.args[index].is_hidden()) {
         Some((words, axis)) => {

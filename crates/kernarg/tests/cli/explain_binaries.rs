@@ -47,6 +47,8 @@ fn what_cannot_be_told_is_unknown() {
         let summary = &explain(&kernel.object(), &[])["summary"];
         assert_eq!((&summary["load_free"], &summary["unknown"]), (&json!(0), &json!(1)));
     }
+    let unable = explain(&TestKernel::new("k", "gfx1100", 0).object(), &[]);
+    assert_eq!(each(&unable["summary"]["causes"], "cause"), json!(["no_preloading"]));
     assert!(kernarg(["explain", "-"], calling.object()).text().contains("a function is called"));
 }
 

@@ -155,6 +155,9 @@ fn where_it_goes_out_of_sight_the_result_says_so() {
         ("gfx942", "s_mov_b32 s0, 0; s_swappc_b64 s[30:31], s[4:5]", None),
         ("gfx942", "v_mov_b32 v1, s0; scratch_store_dword off, v1, off", Some(Gap::Stored)),
         ("gfx942", "s_memtime s[0:1]; s_swappc_b64 s[30:31], s[4:5]", None),
+        ("gfx950", "v_cvt_pk_bf16_f32 v1, v1, s0", None),
+        // `v_mov_b16 v2.l, 0x80`.
+        ("gfx1250", ".long 0x7e0438ff, 0x80", None),
         ("gfx942", "s_xor_b32 s4, s0, s9", Some(Gap::Computed)),
         ("gfx942", "s_setpc_b64 s[4:5]", Some(Gap::Jump)),
         ("gfx942", "s_branch 100", Some(Gap::Jump)),

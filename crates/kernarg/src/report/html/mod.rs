@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use kernarg_abi::user_sgprs::sgpr_names;
 use serde_json::{Value, json};
 
-use super::picture::input_label;
+use super::picture::{input_label, short_label};
 use super::{Arg, Kernel, Place, Report, printable};
 
 const HEAD: &str = concat!(include_str!("page.html"), "<style>\n", include_str!("page.css"), "</style>\n");
@@ -104,11 +104,12 @@ impl Page {
         })
     }
 
-    fn arg(&mut self, kernel: &Kernel, index: usize) -> (usize, usize, u64, u64, usize, usize) {
+    fn arg(&mut self, kernel: &Kernel, index: usize) -> (u64, u64, [usize; 5]) {
         let arg = &kernel.args[index];
-        let texts = [&kernel.arg_label(index), arg.type_name.as_deref().unwrap_or(arg.kind.name()), state(arg)];
-        let [label, type_name, state] = texts.map(|text| self.string(text));
-        (label, type_name, arg.offset, arg.size, state, self.string(&arg.register_text().unwrap_or_default()))
+        let (label, short, registers) = (kernel.arg_label(index), short_label(kernel, index), arg.register_text());
+        let type_name = arg.type_name.as_deref().unwrap_or(arg.kind.name());
+        let texts = [&*label, &short, type_name, state(arg), registers.as_deref().unwrap_or_default()];
+        (arg.offset, arg.size, texts.map(|text| self.string(text)))
     }
 }
 

@@ -155,6 +155,7 @@ function drawRows() {
     const cells = COLUMNS.map((column) => element("div", column.isNumber ? "number" : "", (column.text ?? column.key)(kernel)));
     const row = element("div", kernel === view.selected ? "row selected" : "row", ...cells);
     row.classList.toggle("warning", hasWarning(kernel));
+    row.title = strings[kernel.name];
     row.onclick = () => select(kernel);
     return row;
   }));
@@ -179,6 +180,13 @@ function moveSelection(event) {
 
 // One kernel
 
+// A paragraph in which `this` is set as code.
+function sentence(className, text) {
+  const made = element("p", className);
+  text.split("`").forEach((piece, index) => made.append(index % 2 === 0 ? piece : element("code", "", piece)));
+  return made;
+}
+
 function box(className, text, start, end, lineStart) {
   const made = element("div", className, text);
   made.style.left = `${100 * (start - lineStart) / BYTES_PER_LINE}%`;
@@ -202,7 +210,7 @@ function picture(layout, args) {
     const line = element("div", "line");
     line.dataset.offset = start;
     for (const arg of args.filter((arg) => arg.offset < end && arg.offset + arg.size > start)) {
-      const made = box(arg.state, arg.label, Math.max(arg.offset, start), Math.min(arg.offset + arg.size, end), start);
+      const made = box(arg.state, arg.short, Math.max(arg.offset, start), Math.min(arg.offset + arg.size, end), start);
       made.title = `${arg.label}: ${arg.type}, bytes ${arg.offset}..${arg.offset + arg.size}, ${arg.state}`;
       line.append(made);
     }
@@ -227,12 +235,13 @@ function loadTable({ loads, incomplete }, args) {
 }
 
 function detail({ name, symbol, target, location, layout }) {
-  const args = layout.args.map(([label, type, offset, size, state, registers]) => (
-    { label: strings[label], type: strings[type], offset, size, state: strings[state], registers: strings[registers] }
-  ));
+  const args = layout.args.map(([offset, size, texts]) => {
+    const [label, short, type, state, registers] = texts.map((index) => strings[index]);
+    return { offset, size, label, short, type, state, registers };
+  });
   const inputs = layout.inputs.map(([label, sgprs]) => `${strings[label]} in ${sgprs}`);
   const facts = [strings[target], `${layout.size}-byte segment`, `${layout.preload} of ${layout.budget} possible dwords preloaded`];
-  const note = (className, text, remedy) => [element("p", className, text), element("p", "quiet", `→ ${strings[remedy]}`)];
+  const note = (className, text, remedy) => [sentence(className, text), sentence("quiet", `→ ${strings[remedy]}`)];
   return [
     element("h2", "", strings[name]),
     element("p", "", [...facts, ...inputs].join(" · ")),
