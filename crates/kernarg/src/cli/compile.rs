@@ -19,7 +19,7 @@ use crate::{files, preload};
 Examples:
   kernarg compile kernels.ll -o kernels.hsaco
   kernarg compile generated.ll --mcpu gfx942:xnack- --llvm-bin /usr/lib/llvm-22/bin -o kernels.hsaco
-  kernarg compile kernels.ll -o kernels.hsaco -- -O3
+  kernarg compile kernels.ll -o kernels.hsaco -- -O1
 
 The tools are looked for under ROCM_PATH and then in PATH, also under names such as llc-22. If the code object is not as
 predicted, nothing is written.")]
@@ -46,7 +46,7 @@ pub struct Arguments {
     #[command(flatten)]
     common: Common,
 
-    /// More arguments for llc
+    /// More arguments for llc, which runs with -O3
     #[arg(last = true, value_name = "LLC_ARGS")]
     llc_args: Vec<OsString>,
 }

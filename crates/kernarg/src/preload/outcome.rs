@@ -124,6 +124,10 @@ impl fmt::Display for Outcome {
         let (kernels, load_free) = (counted(self.kernels.len(), "kernel"), self.count(KernelOutcome::is_load_free));
         write!(f, "rewrote {} of {kernels}; {load_free} free of argument loads", self.changed())?;
         match self.llvm {
+            // The dialect does not tell these apart, and neither do the rules.
+            Some(llvm) if llvm > LlvmVersion::REFERENCE => {
+                write!(f, " with LLVM {} or later", LlvmVersion::REFERENCE.0 + 1)?
+            }
             Some(llvm) => write!(f, " with {llvm}")?,
             None => f.write_str("; the LLVM version is unknown")?,
         }

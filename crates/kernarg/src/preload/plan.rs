@@ -149,10 +149,14 @@ impl Planner<'_> {
         let escapes = reads.iter().any(|read| matches!(read.reader, Reader::Memory(Cause::AddressEscapes)));
         let role = |ty: Type, attrs: AttrSet| match tables.type_attr(attrs, AttrKind::ByRef) {
             Some(pointee) => {
-                // The metadata shows both `noalias` and a pointer in the struct's place.
+                // The metadata shows `noalias`, a pointer in the struct's place, and a pointer to LDS.
                 let shows = tables.has_attr(attrs, AttrKind::NoAlias) || tables.address_space(pointee).is_some();
-                let may_be_written = escapes && tables.address_space(ty) != Some(AddressSpace::CONSTANT);
-                if shows || may_be_written { Role::Fixed } else { Role::Struct }
+                match tables.address_space(ty) {
+                    Some(AddressSpace::CONSTANT) if !shows => Role::Struct,
+                    // Through these, whatever gets the address could write to the struct.
+                    Some(AddressSpace::FLAT | AddressSpace::GLOBAL) if !shows && !escapes => Role::Struct,
+                    _ => Role::Fixed,
+                }
             }
             None => {
                 let is_number = tables.number_bits(ty).is_some() || tables.address_space(ty).is_some();

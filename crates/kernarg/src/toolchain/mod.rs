@@ -114,7 +114,7 @@ impl Toolchain {
         files::write(&source, |out| text::print(module, out))?;
 
         let mut llc = Command::new(&self.llc);
-        llc.arg(format!("-mcpu={}", target.processor)).args(["-filetype=obj", "-o"]).args([&object, &source]);
+        llc.arg(format!("-mcpu={}", target.processor)).args(["-O3", "-filetype=obj", "-o"]).args([&object, &source]);
         llc.args(module.triple.is_empty().then(|| format!("-mtriple={}", Triple::HSA)));
         for (name, setting) in [("sramecc", target.sramecc), ("xnack", target.xnack)] {
             llc.args(setting.map(|on| format!("-mattr={}{name}", if on { '+' } else { '-' })));

@@ -13,5 +13,6 @@ mod containers;
 mod explain_binaries;
 mod fix;
 mod opt;
+mod preload;
 mod text;
 mod verify;

@@ -1,5 +1,6 @@
 //! `kernarg preload` and `kernarg compile` against `llc`.
 
+mod compile;
 mod execution;
 mod kernels;
 mod machine;
