@@ -51,13 +51,13 @@ impl<'a> Values<'a> {
 
     /// Every constant that `value` can be, other than `undef` and `poison`, if that is known.
     pub fn of(&mut self, function: Global, value: Value) -> Option<Vec<Const>> {
-        let (mut found, mut seen) = (Vec::new(), HashSet::new());
+        let (mut found, mut is_found, mut seen) = (Vec::new(), HashSet::new(), HashSet::new());
         let mut pending = vec![(function, value)];
         while let Some((function, value)) = pending.pop() {
             let known = pending.len();
             match value {
                 Value::Const(constant) if self.module.tables.is_undefined(constant) => {}
-                Value::Const(constant) => found.extend((!found.contains(&constant)).then_some(constant)),
+                Value::Const(constant) => found.extend(is_found.insert(constant).then_some(constant)),
                 _ if !seen.insert((function, value)) => {}
                 _ if self.graph.opacity(function) == Some(Opacity::Exempt) => return None,
                 Value::Param(index) => self.add_arguments(function, index as usize, &mut pending)?,

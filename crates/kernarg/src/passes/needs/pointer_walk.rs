@@ -171,8 +171,17 @@ impl<'a> PointerWalk<'a> {
         }
         let mut values = Values::new(self.module, self.graph);
         let mut choices: Vec<Vec<Const>> = vec![Vec::new()];
+        let mut outer = None;
         for &index in indices {
-            let options = values.of(function, index).filter(|options| options.len() * choices.len() <= MAX_OFFSETS)?;
+            let field = index.as_const().and_then(|index| tables.unsigned_of(index)).unwrap_or(0);
+            let member = outer.map_or(Some(source), |outer| tables.member_type(outer, field))?;
+            outer = Some(member);
+            let is_irrelevant = index.as_const().is_none() && layout.alloc_size(tables, member) == 0;
+            let options =
+                if is_irrelevant { vec![tables.const_zero(Type::I32)] } else { values.of(function, index)? };
+            if options.len() * choices.len() > MAX_OFFSETS {
+                return None;
+            }
             let extended = |choice: &Vec<Const>, option| [choice, &[option][..]].concat();
             choices = choices.iter().flat_map(|choice| options.iter().map(move |&one| extended(choice, one))).collect();
         }
