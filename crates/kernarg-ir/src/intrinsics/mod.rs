@@ -202,7 +202,7 @@ mod tests {
             for slot in intrinsic.0.results().chain(intrinsic.0.params()).filter(|slot| slot.pattern.is_overloaded()) {
                 overloads.push(*samples.iter().find(|&&ty| slot.pattern.accepts(&tables, &overloads, ty)).unwrap());
             }
-            let signature = intrinsic.signature(&tables, &overloads).expect(intrinsic.name());
+            let signature = intrinsic.signature(&tables, &overloads).unwrap_or_else(|| panic!("{intrinsic:?}"));
             assert_eq!(intrinsic.overloads(&tables, signature), Some(overloads), "{}", intrinsic.name());
             let has_attributes = intrinsic.attributes(&tables, signature) != AttrList::EMPTY;
             assert!(has_attributes || !intrinsic.name().starts_with("llvm.amdgcn.image"), "{}", intrinsic.name());

@@ -66,7 +66,10 @@ impl Verifier<'_> {
     /// Whether these are pairs of different integers of type `ty`.
     fn are_ranges(&self, operands: &[Metadata], ty: Type) -> bool {
         let is_bound = |bound: Const| self.tables[bound].ty == ty && self.tables.is_number(bound);
-        let is_range = |pair: &[Metadata]| matches!(*pair, [Metadata::Const(low), Metadata::Const(high)] if low != high && is_bound(low) && is_bound(high));
+        let is_range = |pair: &[Metadata]| match *pair {
+            [Metadata::Const(low), Metadata::Const(high)] => low != high && is_bound(low) && is_bound(high),
+            _ => false,
+        };
         self.types[ty].is(Scalar::Int) && !operands.is_empty() && operands.chunks(2).all(is_range)
     }
 }

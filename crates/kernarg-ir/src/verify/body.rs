@@ -3,12 +3,12 @@
 use hashbrown::HashSet;
 
 use super::attributes::CheckedLists;
-use super::dominance::Definitions;
+use super::dominance::{Definitions, OpenUse};
 use super::{Check, Verifier, at, require};
 use crate::{Block, Body, Error, Flags, Global, Inst, InstData, Op, Result, Type, Value};
 
 /// The address space of the stack on an AMD GPU.
-const PRIVATE: u32 = 5;
+pub(crate) const PRIVATE: u32 = 5;
 
 /// What a thread keeps from one body to the next.
 #[derive(Default)]
@@ -40,7 +40,7 @@ impl Verifier<'_> {
             let mut allows_phi = true;
             for &inst in insts {
                 let data = &body[inst];
-                if data.op != Op::Phi {
+                if !matches!(data.op, Op::Phi) {
                     allows_phi = false;
                 } else if !allows_phi {
                     return Err(Error::new(
@@ -61,18 +61,21 @@ impl Verifier<'_> {
     fn check_inst(&self, place: Place, scratch: &mut Scratch) -> Check {
         let Place { body, block, inst, .. } = place;
         let (data, operands) = (&body[inst], body.operands(inst));
+        let (is_phi, is_call) = (matches!(data.op, Op::Phi), matches!(data.op, Op::Call(_)));
         scratch.types.clear();
         for (index, &operand) in operands.iter().enumerate() {
             scratch.types.push(match operand {
                 Value::Inst(definition) => {
-                    scratch.definitions.note_use(body, definition, inst, index, block);
+                    if is_phi || !scratch.definitions.plainly_dominates(definition, block) {
+                        scratch.definitions.defer(OpenUse { definition, user: inst, operand: index as u32, block });
+                    }
                     body[definition].ty
                 }
-                Value::Const(constant) if matches!(data.op, Op::Call(_)) => self.constants.type_of(constant),
+                Value::Const(constant) if is_call => self.constants.type_of(constant),
                 Value::Const(constant) => self.check_constant(constant)?,
                 Value::Param(index) => body.params[index as usize].ty,
                 Value::Block(target) => {
-                    require!(target != body.entry() || data.op == Op::Phi, "nothing may branch to the entry block");
+                    require!(is_phi || target != body.entry(), "nothing may branch to the entry block");
                     Type::LABEL
                 }
                 Value::Metadata(_) => Type::METADATA,

@@ -62,7 +62,7 @@ impl Verifier<'_> {
                 self.check_operation(expr.op, data.ty, &types, &operands)?;
             }
             ConstKind::Global(global) => self.callees[global.index()].check_address_taken(self.thorough)?,
-            ConstKind::InlineAsm(_) => require!(false, "inline assembly can only be called"),
+            ConstKind::InlineAsm(_) => return Err("inline assembly can only be called".to_owned()),
             ConstKind::BlockAddress(function, index) => {
                 let body = self.module.bodies.get(*function);
                 let block = body.and_then(|body| Some((body.entry(), *body.address_taken.get(*index as usize)?)));

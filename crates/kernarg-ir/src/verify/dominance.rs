@@ -7,11 +7,11 @@ use crate::analysis::{Dominators, Predecessors};
 use crate::{Block, Body, Call, CallKind, Entity, Inst, Op, Result, Value};
 
 /// A use that the order of the instructions alone does not justify.
-struct OpenUse {
-    definition: Inst,
-    user: Inst,
-    operand: u32,
-    block: Block,
+pub(super) struct OpenUse {
+    pub definition: Inst,
+    pub user: Inst,
+    pub operand: u32,
+    pub block: Block,
 }
 
 /// Follows a walk over a body in order. Most uses are settled on the way, and need no dominator tree.
@@ -19,6 +19,8 @@ struct OpenUse {
 pub(super) struct Definitions {
     /// By instruction: its block, once the walk has passed it.
     blocks: Vec<Option<Block>>,
+    /// The entry block, unless it ends in an `invoke`, whose result is not there on every way out.
+    entry: Option<Block>,
     open: Vec<OpenUse>,
     /// The incoming edges of a phi, sorted.
     entries: Vec<(Block, Value)>,
@@ -28,6 +30,8 @@ impl Definitions {
     pub fn reset(&mut self, body: &Body) {
         self.blocks.clear();
         self.blocks.resize(body.inst_count(), None);
+        self.entry =
+            Some(body.entry()).filter(|&entry| body[entry].insts.last().is_some_and(|&last| !is_invoke(body, last)));
         self.open.clear();
     }
 
@@ -36,16 +40,15 @@ impl Definitions {
         self.blocks[inst.index()] = Some(block);
     }
 
+    /// Whether the walk has passed `definition`, in this block or the entry.
     #[inline]
-    pub fn note_use(&mut self, body: &Body, definition: Inst, user: Inst, operand: usize, block: Block) {
-        let is_settled = match self.blocks[definition.index()] {
-            Some(home) if home == block => body[user].op != Op::Phi,
-            Some(home) => home == body.entry() && !is_invoke(body, definition),
-            None => false,
-        };
-        if !is_settled {
-            self.open.push(OpenUse { definition, user, operand: operand as u32, block });
-        }
+    pub fn plainly_dominates(&self, definition: Inst, block: Block) -> bool {
+        self.blocks[definition.index()].is_some_and(|home| home == block || Some(home) == self.entry)
+    }
+
+    #[inline]
+    pub fn defer(&mut self, open: OpenUse) {
+        self.open.push(open);
     }
 
     /// Ends the walk, which must have found the operands of every phi and terminator to be well-formed.

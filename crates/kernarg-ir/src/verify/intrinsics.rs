@@ -16,6 +16,8 @@ pub(super) enum Callee {
     Removed,
     /// Named like an intrinsic, but of another LLVM or target.
     Unknown,
+    /// An intrinsic that the text calls without a declaration, so that each call may have another type.
+    Undeclared,
     /// An intrinsic that is declared with a type that it cannot have. LLVM minds only if it is called.
     Misdeclared,
     Intrinsic(Box<Rules>),
@@ -33,6 +35,9 @@ impl Callee {
         let mut callees = vec![Self::Removed; module.globals.count()];
         for &global in module.globals.order() {
             callees[global.index()] = Self::of(module, global);
+        }
+        for &function in &module.dialect.undeclared_intrinsics {
+            callees[function.index()] = Self::Undeclared;
         }
         callees
     }
@@ -73,8 +78,11 @@ impl Verifier<'_> {
     pub(super) fn check_intrinsic_call(&self, place: Place, callee: Global, view: &CallView) -> Check {
         let (tables, signature) = (self.tables, self.module.globals[callee].value_type);
         let name = || self.module.name_of(callee).escape_ascii();
-        require!(view.call.signature == signature, "the call does not have the type of `@{}`", name());
         let rules = match &self.callees[callee.index()] {
+            Callee::Undeclared => return Ok(()),
+            _ if view.call.signature != signature => {
+                return Err(format!("the call does not have the type of `@{}`", name()));
+            }
             Callee::Intrinsic(rules) => rules,
             Callee::Misdeclared => {
                 return Err(format!(

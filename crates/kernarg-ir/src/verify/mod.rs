@@ -29,6 +29,7 @@ mod operations;
 mod types;
 
 pub(crate) use self::attributes::fits_type;
+pub(crate) use self::body::PRIVATE;
 pub(crate) use self::debug_info::check_debug_info;
 pub(crate) use self::module_flags::FlagBehavior;
 

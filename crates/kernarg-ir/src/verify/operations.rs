@@ -16,12 +16,9 @@ impl Verifier<'_> {
             (Op::Store(access), &[ty, _]) => self.check_access(op, access, ty, [Ordering::Acquire, Ordering::AcqRel]),
             (Op::AtomicRmw(_, access) | Op::CmpXchg { access, .. }, &[_, ty, ..]) => {
                 require!(access.ordering.is_some(), "`{}` needs an ordering", op.keyword());
-                if let Op::CmpXchg {
-                    failure: failure @ (Ordering::Unordered | Ordering::Release | Ordering::AcqRel),
-                    ..
-                } = op
-                {
-                    require!(false, "`cmpxchg` cannot be `{}` on failure", failure.keyword());
+                if let Op::CmpXchg { failure, .. } = op {
+                    let only_reads = matches!(failure, Ordering::Monotonic | Ordering::Acquire | Ordering::SeqCst);
+                    require!(only_reads, "`cmpxchg` cannot be `{}` on failure", failure.keyword());
                 }
                 self.check_access(op, access, ty, [Ordering::Unordered; 2])
             }

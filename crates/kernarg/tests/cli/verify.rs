@@ -34,6 +34,16 @@ fn unreachable_code_may_use_anything() {
 }
 
 #[test]
+fn a_module_that_is_not_upgraded_gets_only_the_checks_of_every_dialect() {
+    let kernel = |body: &str| {
+        format!("target triple = \"amdgcn-amd-amdhsa\"\ndefine amdgpu_kernel void @k() {{\n{body}\n  ret void\n}}")
+    };
+    let explain = |body| kernarg(["explain", "--mcpu=gfx942", "-"], kernel(body));
+    explain("%flat = alloca i32\ncall float @llvm.fabs(float 1.0)\ncall double @llvm.fabs(double 1.0)").text();
+    assert!(explain("%x = add i32 %x, 1").error().contains("does not dominate"));
+}
+
+#[test]
 fn the_first_fault_is_reported_with_any_number_of_threads() {
     let function = |index: usize| {
         let ty = if index >= 2500 { "float" } else { "i32" };

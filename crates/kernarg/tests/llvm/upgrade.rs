@@ -1,5 +1,8 @@
 //! Loading a module, against `opt`: what is upgraded, dropped and refused.
 
+use kernarg_ir::intrinsics::Intrinsic;
+use kernarg_ir::{Module, Type, text};
+
 use crate::support::{invalid, kernarg};
 use crate::tools::{llvm, llvm_version};
 
@@ -20,6 +23,23 @@ fn old_forms_are_upgraded() {
     load_like_opt(include_str!("../fixtures/upgrade/declarations.ll"));
     load_like_opt(include_str!("../fixtures/upgrade/generic_intrinsics.ll"));
     assert!(load_like_opt(DEBUG_INFO).contains("!DILocation"));
+}
+
+#[test]
+fn opt_changes_no_declaration_from_the_table() {
+    let mut module = Module { id: b"<stdin>".into(), source_filename: b"<stdin>".into(), ..Module::default() };
+    let samples = [Type::I16, Type::HALF, module.tables.pointer_type(3), module.tables.vector_type(8, Type::DOUBLE)];
+    let mut choices = vec![Vec::new()];
+    choices.extend(samples.map(|only| vec![only]));
+    choices.extend(samples.iter().flat_map(|&first| samples.map(|second| vec![first, second])));
+    let mut declared = 0;
+    for intrinsic in Intrinsic::all().filter(|intrinsic| !intrinsic.name().starts_with("llvm.dbg.")) {
+        declared += usize::from(choices.iter().any(|overloads| intrinsic.declare(&mut module, overloads).is_some()));
+    }
+    assert!(declared > 1000, "most intrinsics have at most two overloaded types");
+    let mut printed = Vec::new();
+    text::print(&module, &mut printed).unwrap();
+    assert_eq!(llvm("opt", ["-S"], &printed).text(), String::from_utf8(printed).unwrap());
 }
 
 #[test]

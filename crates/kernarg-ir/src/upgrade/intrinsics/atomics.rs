@@ -3,11 +3,11 @@
 //! Their arguments are a pointer and a value, and for some an ordering, a scope that never worked, and `volatile`.
 
 use super::calls::OldCall;
+use crate::verify::PRIVATE;
 use crate::{Access, Align, AtomicOp, CastOp, Inst, MdKind, Metadata, Op, Ordering, Type, Value};
 
 const FLAT: u32 = 0;
 const LOCAL: u32 = 3;
-const PRIVATE: u32 = 5;
 
 const ORDERING: usize = 2;
 const VOLATILE: usize = 4;
