@@ -167,6 +167,13 @@ pub fn integer(text: &[u8]) -> Option<u32> {
     text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16)).ok()
 }
 
+/// The numbers of `"key"="1,2,3"`; none if it is absent or malformed.
+pub fn list_value(tables: &Tables, set: AttrSet, key: &str) -> Vec<u32> {
+    let numbers =
+        |text: &[u8]| text.strip_suffix(b",").unwrap_or(text).split(|&byte| byte == b',').map(integer).collect();
+    tables.string_value(set, key).and_then(numbers).unwrap_or_default()
+}
+
 /// The processor and features that `attrs` name.
 fn named_target(tables: &Tables, attrs: AttrSet, default: Target) -> Result<Target, TargetError> {
     let text = |key| tables.string_value(attrs, key).map(String::from_utf8_lossy);

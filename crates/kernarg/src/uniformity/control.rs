@@ -6,6 +6,7 @@ use kernarg_ir::{Block, Entity, Inst, Op, Tables, Value};
 
 use super::flow::Flow;
 use super::joins::JoinFinder;
+use super::unsettled::Unsettled;
 use super::values::Values;
 use super::{Cause, CycleFindings, TemporalUse};
 
@@ -69,10 +70,16 @@ impl<'a, 'v> Control<'a, 'v> {
 
     /// Runs to the fixed point, from the first divergent terminator.
     pub fn run(mut self, first: Inst) -> CycleFindings {
-        self.follow_branch(self.homes[first.index()]);
+        let mut unsettled = Unsettled::new(self.flow);
+        let mut first = Some(first);
         loop {
-            if let Some(terminator) = self.values.next_terminator() {
-                self.follow_branch(self.homes[terminator.index()]);
+            if let Some(terminator) = first.take().or_else(|| self.values.next_terminator()) {
+                let branch = self.homes[terminator.index()];
+                if self.flow.dominators.is_reachable(branch)
+                    && unsettled.is_within_reach(branch, |block| self.is_settled(block))
+                {
+                    self.follow_branch(branch);
+                }
             } else if let Some(departure) = self.departures.pop() {
                 self.complete(departure);
             } else {
@@ -81,10 +88,26 @@ impl<'a, 'v> Control<'a, 'v> {
         }
     }
 
-    fn follow_branch(&mut self, branch: Block) {
-        if !self.flow.dominators.is_reachable(branch) {
-            return;
+    /// Whether no branch can find anything new at `block`.
+    fn is_settled(&self, block: Block) -> bool {
+        let Flow { body, cycles, .. } = self.flow;
+        let state = |cycle: Cycle| self.states[cycle.index()];
+        if cycles.headed_by(block).is_some_and(|cycle| !state(cycle).has_divergent_exit) {
+            return false;
         }
+        if self.flow.is_tangled(block) {
+            return cycles.innermost(block).is_some_and(|cycle| state(cycle).is_assumed);
+        }
+        // Lanes do not meet where one edge leads in, even if another comes back to it as the header of a loop.
+        let edges_without_join = 1 + usize::from(cycles.headed_by(block).is_some());
+        let may_join = |phi: Inst| {
+            let mut edges = body.incoming(phi).enumerate();
+            edges.any(|(index, (_, source))| index >= edges_without_join || self.flow.is_tangled(source))
+        };
+        self.is_joined[block.index()] || self.phis(block).all(|phi| self.values.is_divergent(phi) || !may_join(phi))
+    }
+
+    fn follow_branch(&mut self, branch: Block) {
         let cycles = &self.flow.cycles;
         let effects = self.finder.follow(branch);
         let mut out_of_step = Vec::new();

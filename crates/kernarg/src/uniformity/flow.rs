@@ -47,6 +47,10 @@ impl<'a> Flow<'a> {
         flow
     }
 
+    pub fn reachable_count(&self) -> u32 {
+        self.order.len() as u32
+    }
+
     pub fn rank(&self, block: Block) -> u32 {
         self.ranks[block.index()]
     }

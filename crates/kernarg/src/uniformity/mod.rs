@@ -11,6 +11,7 @@ mod flow;
 mod joins;
 mod report;
 mod sources;
+mod unsettled;
 mod values;
 pub mod why;
 
@@ -42,6 +43,14 @@ impl<'a> Analysis<'a> {
             callees[function.index()] = Callee::named(module.name_of(function));
         }
         Self { module, facts, callees }
+    }
+
+    /// Takes an intrinsic that LLVM 22 does not have to be as uniform as its operands, as `opt` 22 does. Otherwise its
+    /// result is divergent, since it may mean anything to the LLVM that wrote the module.
+    #[must_use]
+    pub fn trusting_unknown_intrinsics(mut self) -> Self {
+        self.callees.iter_mut().filter(|callee| **callee == Callee::Unknown).for_each(|callee| *callee = Callee::Plain);
+        self
     }
 
     /// Analyses `function`, whose body is `body`.

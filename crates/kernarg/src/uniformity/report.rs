@@ -21,7 +21,7 @@ pub fn has_lanes(triple: &str) -> bool {
 
 /// Appends what `opt -passes='print<uniformity>'` prints. `facts` is `None` for a target without lanes.
 pub fn append_report(report: &mut Vec<u8>, module: &Module, facts: Option<&ModuleFacts>) {
-    let analysis = facts.map(|facts| Analysis::new(module, facts));
+    let analysis = facts.map(|facts| Analysis::new(module, facts).trusting_unknown_intrinsics());
     let printer = Printer::new(module);
 
     let definitions: Vec<(Global, &Body)> = module.bodies.iter(&module.globals).collect();

@@ -99,7 +99,7 @@ fn no_uniform_value_differs_between_lanes_that_run_together() {
     let (mut uniform_phis, mut differing_phis) = (0, 0);
     for seed in 0..cases(2000) {
         let program = Program::random(&mut fastrand::Rng::with_seed(seed), 3 + seed as usize % 10);
-        let source = program.to_ir("k") + PRELUDE;
+        let source = format!("{PRELUDE}{}", program.to_ir("k"));
         let module = text::parse(source.as_bytes(), &ReadOptions::default()).unwrap();
         let facts = ModuleFacts::new(&module, &TargetOptions::default()).unwrap();
         let (kernel, body) = module.bodies.iter(&module.globals).next().unwrap();

@@ -15,4 +15,5 @@ mod fix;
 mod opt;
 mod preload;
 mod text;
+mod uniformity;
 mod verify;

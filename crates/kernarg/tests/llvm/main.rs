@@ -12,4 +12,5 @@ mod binaries;
 mod html;
 mod machine_code;
 mod text;
+mod uniformity;
 mod upgrade;

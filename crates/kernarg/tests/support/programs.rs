@@ -6,7 +6,6 @@ use fastrand::Rng;
 
 /// The declarations that [`Program::to_ir`] needs.
 pub const PRELUDE: &str = "target triple = \"amdgcn-amd-amdhsa\"
-declare i32 @llvm.amdgcn.mbcnt.lo(i32, i32)
 declare i32 @llvm.amdgcn.s.getreg(i32)
 ";
 
@@ -43,7 +42,7 @@ pub struct Node {
     pub successors: Vec<usize>,
 }
 
-/// A kernel without parameters.
+/// A function with one source of divergence, its parameter. With more, LLVM's report would depend on addresses.
 #[derive(Clone, Debug)]
 pub struct Program {
     /// Its blocks, from the entry.
@@ -96,9 +95,9 @@ impl Program {
         }
     }
 
-    /// The definition of a kernel with this name.
+    /// The definition of a function with this name.
     pub fn to_ir(&self, name: &str) -> String {
-        let mut text = format!("define amdgpu_kernel void @{name}() {{\n");
+        let mut text = format!("define void @{name}(ptr addrspace(1) %lane) {{\n");
         for (block, node) in self.nodes.iter().enumerate() {
             writeln!(text, "b{block}:").unwrap();
             for &value in &node.values {
@@ -125,7 +124,7 @@ impl Program {
                 format!("phi i32 {}", edges.collect::<Vec<_>>().join(", "))
             }
             Definition::Add(left, right) => format!("add i32 {}, {}", operand(*left), operand(*right)),
-            Definition::PerLane => "call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)".to_owned(),
+            Definition::PerLane => "load volatile i32, ptr addrspace(1) %lane".to_owned(),
             Definition::PerWave => "call i32 @llvm.amdgcn.s.getreg(i32 0)".to_owned(),
         }
     }

@@ -6,8 +6,8 @@ use hashbrown::HashMap;
 use kernarg_abi::target::Features;
 use kernarg_ir::{AttrSet, Body, ConstKind, Entity, Global, Inst, Metadata, MetadataOperand, Module, Type, Value};
 
-use super::list_value;
 use crate::facts::ModuleFacts;
+use crate::facts::list_value;
 use crate::passes::calls::{Builtin, CallGraph, Callee, Flow, Opacity};
 
 pub const ATTRIBUTE: &str = "amdgpu-agpr-alloc";

@@ -5,8 +5,8 @@ use kernarg_abi::Target;
 use kernarg_abi::target::Features;
 use kernarg_ir::{Attr, AttrSet, CallingConv, Entity, Global, Module, Tables};
 
-use super::{list_attr, list_value};
-use crate::facts::ModuleFacts;
+use super::list_attr;
+use crate::facts::{ModuleFacts, list_value};
 use crate::passes::calls::{Call, CallGraph, Flow, Header, Opacity};
 
 const UNIFORM: &str = "uniform-work-group-size";

@@ -13,7 +13,7 @@ use kernarg_ir::{Attr, AttrList, AttrSet, Entity, Module, Tables, intrinsics};
 use self::bounds::Annotations;
 use super::calls::{CallGraph, Opacity};
 use super::needs::Needs;
-use crate::facts::{ModuleFacts, integer};
+use crate::facts::ModuleFacts;
 
 /// Runs the pass.
 pub fn run(module: &mut Module, facts: &ModuleFacts) {
@@ -62,11 +62,4 @@ impl Inferred {
 /// `"key"="1,2,3"`.
 fn list_attr(tables: &Tables, key: &str, numbers: &[u32]) -> Attr {
     tables.string_attr(key, numbers.iter().map(u32::to_string).collect::<Vec<_>>().join(","))
-}
-
-/// The numbers of `"key"="1,2,3"`; none if it is absent or malformed.
-fn list_value(tables: &Tables, set: AttrSet, key: &str) -> Vec<u32> {
-    let numbers =
-        |text: &[u8]| text.strip_suffix(b",").unwrap_or(text).split(|&byte| byte == b',').map(integer).collect();
-    tables.string_value(set, key).and_then(numbers).unwrap_or_default()
 }

@@ -22,13 +22,9 @@ pub(in crate::uniformity) struct Launch {
 impl Launch {
     pub fn new(module: &Module, function: Global, wave_size: u32) -> Self {
         let Some(size @ [x, y, z]) = facts::required_group_size(module, function) else {
-            let bounds = module.tables.string_value(module.function_attrs(function), "amdgpu-flat-work-group-size");
-            let are_all_one = |text: &[u8]| text.split(|&byte| byte == b',').map(facts::integer).eq([Some(1); 2]);
-            return Self {
-                is_single_lane: bounds.is_some_and(are_all_one),
-                waves_tile_x: false,
-                varies_in_wave: [true; 3],
-            };
+            let bounds =
+                facts::list_value(&module.tables, module.function_attrs(function), "amdgpu-flat-work-group-size");
+            return Self { is_single_lane: bounds == [1, 1], waves_tile_x: false, varies_in_wave: [true; 3] };
         };
         let is_one_row = y <= 1 && z <= 1;
         let waves_span_rows = !(is_one_row || x.is_power_of_two() && x >= wave_size);
