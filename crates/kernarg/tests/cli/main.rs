@@ -8,6 +8,7 @@ mod passes;
 pub mod support;
 
 mod baseline;
+mod bitcode;
 mod check;
 mod containers;
 mod explain_binaries;

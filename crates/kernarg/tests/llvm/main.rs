@@ -9,6 +9,7 @@ pub mod support;
 pub mod tools;
 
 mod binaries;
+mod bitcode;
 mod html;
 mod machine_code;
 mod text;

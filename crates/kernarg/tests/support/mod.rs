@@ -2,6 +2,7 @@
 
 pub mod attributes;
 pub mod binary;
+pub mod bitcode;
 
 pub mod programs;
 

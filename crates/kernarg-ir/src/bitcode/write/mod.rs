@@ -6,6 +6,8 @@
 mod attributes;
 mod block_addresses;
 mod constants;
+#[cfg(test)]
+mod crafted;
 mod debug_info;
 mod function;
 mod globals;

@@ -1,7 +1,8 @@
 //! Declarations of intrinsics get LLVM 22's names, signatures and attributes.
 //!
 //! A declaration that changes is deleted and its successor added after all other functions, so the order of the work
-//! shows in the output: first the undeclared intrinsics, then the declared ones, and of each the last call first.
+//! shows in the output: first the undeclared intrinsics, then the declared ones, and of each the last call first. In
+//! bitcode, all declarations are done before any call, and calls in the order of the input.
 
 mod atomics;
 mod calls;
@@ -21,12 +22,17 @@ pub(super) fn upgrade(module: &mut Module) -> Result<()> {
     let functions = module.globals.functions().map(|(function, _)| function);
     let declared: Vec<Global> = functions.filter(|&function| module.name_of(function).starts_with(PREFIX)).collect();
 
-    let mut upgrader = Upgrader { editor: CallEditor::default(), calls: None, obsolete: undeclared.clone() };
+    let mut upgrader =
+        Upgrader { editor: CallEditor::default(), calls: None, obsolete: undeclared.clone(), postponed: Vec::new() };
     for (function, name) in undeclared.into_iter().zip(names) {
         upgrader.upgrade_undeclared(module, function, &name)?;
     }
     for function in declared {
         upgrader.upgrade_declared(module, function)?;
+    }
+    upgrader.postponed.sort_by_key(|(site, _)| site.position);
+    for (site, change) in upgrader.postponed {
+        upgrader.editor.apply(module, site, change)?;
     }
     upgrader.editor.finish(module);
     module.remove_globals(&upgrader.obsolete);
@@ -38,6 +44,8 @@ struct Upgrader {
     /// The direct calls of each declaration. Most modules need no change, and never look for them.
     calls: Option<HashMap<Global, Vec<Site>>>,
     obsolete: Vec<Global>,
+    /// The calls that wait until every declaration has been seen.
+    postponed: Vec<(Site, Change)>,
 }
 
 impl Upgrader {
@@ -91,7 +99,10 @@ impl Upgrader {
                     "the call does not have the type of the intrinsic that it calls",
                 ));
             }
-            self.editor.apply(module, site, change)?;
+            match module.dialect.producer {
+                Some(_) => self.postponed.push((site, change)),
+                None => self.editor.apply(module, site, change)?,
+            }
         }
         Ok(())
     }
