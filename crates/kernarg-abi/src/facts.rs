@@ -136,7 +136,7 @@ pub struct KernelFacts {
     pub uses_printf: bool,
     /// Whether it has an LDS pointer argument or reaches an LDS variable of size 0.
     pub uses_dynamic_lds: bool,
-    /// Whether it makes a call or keeps an alloca. Only LLVM 19 goes by this, for flat scratch.
+    /// Whether it makes a call or keeps an alloca. Only LLVM 19 and 20 go by this, for flat scratch.
     pub uses_stack: bool,
 }
 

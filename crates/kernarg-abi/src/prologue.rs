@@ -55,7 +55,8 @@ impl Prologue {
         let most_loads = (SIZE / DWORD as usize - 2) / 2;
         let mut loads = Vec::new();
         while !rest.is_empty() && loads.len() < most_loads {
-            let fits = |width: &u32| *width as usize <= rest.len() && rest.start % MAX_TUPLE_ALIGN.min(*width) == 0;
+            let fits =
+                |width: &u32| *width as usize <= rest.len() && rest.start.is_multiple_of(MAX_TUPLE_ALIGN.min(*width));
             let width = LOAD_WIDTHS.into_iter().find(fits)?;
             loads.push(Load { sgprs: rest.start..rest.start + width, offset });
             rest.start += width;

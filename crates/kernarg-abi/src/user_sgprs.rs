@@ -6,6 +6,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::descriptor::BitField;
 use crate::layout::Slot;
 use crate::target::{CodeObjectVersion, Features, Os};
 use crate::{DWORD, ImplicitInputs, KernelFacts, Target, hidden};
@@ -55,15 +56,7 @@ impl UserInput {
 
     /// Its name in the assembler, after `.amdhsa_user_sgpr_`.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::PrivateSegmentBuffer => "private_segment_buffer",
-            Self::DispatchPtr => "dispatch_ptr",
-            Self::QueuePtr => "queue_ptr",
-            Self::KernargSegmentPtr => "kernarg_segment_ptr",
-            Self::DispatchId => "dispatch_id",
-            Self::FlatScratchInit => "flat_scratch_init",
-            Self::PrivateSegmentSize => "private_segment_size",
-        }
+        BitField::user_input(self).name.trim_start_matches("user_sgpr_")
     }
 
     /// The implicit input whose attribute frees these SGPRs.

@@ -44,8 +44,7 @@ impl CodeObjectVersion {
 
 /// The major version of the LLVM that compiles a kernel.
 ///
-/// Versions 19 and 22 were observed. Where they differ, 20 is taken as the first with the newer
-/// behaviour unless a method says otherwise.
+/// Versions 19 to 22 were observed. Later ones are taken to behave as 22 unless a method says otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LlvmVersion(pub u32);
 
@@ -87,7 +86,7 @@ impl LlvmVersion {
 
     /// Whether `"amdgpu-no-flat-scratch-init"` decides on that input, rather than calls and allocas.
     pub fn has_flat_scratch_attribute(self) -> bool {
-        self.is_after_19()
+        self.0 >= 21
     }
 
     /// Whether the queue pointer takes user SGPRs in code object v5 and later too.

@@ -121,7 +121,9 @@ impl Predictions {
 fn run_preload_pass(facts: &mut KernelFacts, usage: Usage, count: u32) {
     let llvm = facts.target.llvm;
     let plan = Plan::new(facts, if llvm.has_preload_pass() { count } else { 0 });
-    let is_loaded = |&field: &HiddenArg| llvm.has_hidden_parameters() && usage.loads_plainly(field);
+    // LLVM 20 appends hidden parameters while it lowers the others, so only to a kernel that has some.
+    let appends = llvm.has_preload_pass() || llvm.has_hidden_parameters() && !facts.args.is_empty();
+    let is_loaded = |&field: &HiddenArg| appends && usage.loads_plainly(field);
     let loaded = HiddenArg::PRELOADABLE.into_iter().filter(is_loaded);
     plan.apply(facts, plan.hidden_parameters(loaded));
 }
