@@ -97,7 +97,9 @@ pub(super) fn agprs(tables: &Tables, attrs: AttrSet, target: &Target) -> Option<
     let (min, max) = (bounds.next().flatten(), bounds.next().flatten());
     let is_old_waiver = stated.is_none() && tables.string_value(attrs, "amdgpu-no-agpr").is_some();
     let description = match (min, max) {
-        _ if is_old_waiver => "none needed (the old \"amdgpu-no-agpr\", read as \"amdgpu-agpr-alloc\"=\"0\")".into(),
+        _ if is_old_waiver => {
+            "none needed (\"amdgpu-no-agpr\"; LLVM 22 knows it only as \"amdgpu-agpr-alloc\"=\"0\")".into()
+        }
         (None, _) => "half of the vector registers (no \"amdgpu-agpr-alloc\")".into(),
         (Some(0), None) => "none needed (\"amdgpu-agpr-alloc\"=\"0\")".into(),
         (Some(min), None) => format!("at least {min} set aside (\"amdgpu-agpr-alloc\")"),
