@@ -213,9 +213,8 @@ mod tests {
         for _ in 0..2000 {
             let graph = random_graph(&mut rng);
             let tree = Dominators::new(&body_of(&graph));
-            let reachable = reached(&graph, 0, |_| true);
-            for removed in 0..graph.len() {
-                assert_eq!(tree.is_reachable(Block::new(removed)), reachable[removed], "{graph:?}");
+            for (removed, is_reachable) in reached(&graph, 0, |_| true).into_iter().enumerate() {
+                assert_eq!(tree.is_reachable(Block::new(removed)), is_reachable, "{graph:?}");
                 for (block, still_reached) in reached(&graph, 0, |block| block != removed).into_iter().enumerate() {
                     assert_eq!(tree.dominates(Block::new(removed), Block::new(block)), !still_reached, "{graph:?}");
                 }

@@ -1,7 +1,6 @@
 //! `kernarg opt`.
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::ArgAction;
@@ -105,12 +104,11 @@ pub fn run(arguments: Arguments) -> anyhow::Result<u8> {
         preload_count: arguments.amdgpu_kernarg_preload_count,
         verify: !arguments.disable_verify,
     };
-    let outcome = opt::run(&Source::open(&arguments.input)?, &options)?;
-    std::io::stderr().write_all(&outcome.report)?;
+    let module = opt::run_reporting(&Source::open(&arguments.input)?, &options, &mut std::io::stderr())?;
     if !arguments.disable_output {
-        write_module(&arguments.output, &outcome.module, form)?;
+        write_module(&arguments.output, &module, form)?;
     }
     // The process is about to end, and freeing a large module piece by piece would only delay that.
-    std::mem::forget(outcome);
+    std::mem::forget(module);
     Ok(SUCCESS)
 }

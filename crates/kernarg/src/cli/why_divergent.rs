@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
+use kernarg_object::container;
 
 use super::SUCCESS;
 use crate::explain::Options;
@@ -15,6 +16,7 @@ use crate::uniformity::why::why_divergent;
 pub fn run(files: &[PathBuf], options: &Options, value: &str, json: bool) -> anyhow::Result<u8> {
     let [path] = files else { bail!("--why-divergent takes one file of IR, not {}", files.len()) };
     let source = Source::open(path)?;
+    ensure!(!container::is_binary(source.bytes()), "{} is a binary; --why-divergent needs LLVM IR", source.name());
     let module = source.load()?;
     let in_file = || source.name().to_owned();
     let target = TargetOptions { cpu: options.cpu, llvm: options.llvm.unwrap_or_default() };

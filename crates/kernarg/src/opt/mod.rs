@@ -3,6 +3,8 @@
 mod pipeline;
 mod target_flags;
 
+use std::io::{self, Write};
+
 use kernarg_abi::Target;
 use kernarg_abi::target::TargetError;
 use kernarg_ir::Module;
@@ -54,6 +56,9 @@ pub enum OptError {
     /// The module's target is not one that the passes know.
     #[error("{0}: {1}")]
     Target(String, FactsError),
+    /// The report could not be written.
+    #[error("cannot write the report")]
+    Report(#[from] io::Error),
 }
 
 /// What a run gives.
@@ -66,34 +71,39 @@ pub struct Outcome {
 
 /// Reads a module and runs passes on it.
 pub fn run(source: &Source, options: &Options) -> Result<Outcome, OptError> {
-    let mut outcome = load(source, options)?;
-    let module = &mut outcome.module;
+    let mut report = Vec::new();
+    Ok(Outcome { module: run_reporting(source, options, &mut report)?, report })
+}
+
+/// Like [`run`], but writes the report while it is made: it can be several times the size of the module.
+pub fn run_reporting(source: &Source, options: &Options, report: &mut (dyn Write + Send)) -> Result<Module, OptError> {
+    let mut module = load(source, options, report)?;
     let is_on_cpu = !uniformity::has_lanes(&module.triple);
     if options.passes.0.iter().all(|&pass| pass == Pass::Verify || pass == Pass::PrintUniformity && is_on_cpu) {
-        let reports = options.passes.0.iter().filter(|&&pass| pass == Pass::PrintUniformity);
-        reports.for_each(|_| uniformity::append_report(&mut outcome.report, module, None));
-        return Ok(outcome);
+        let mut reports = options.passes.0.iter().filter(|&&pass| pass == Pass::PrintUniformity);
+        reports.try_for_each(|_| uniformity::write_report(&module, None, report))?;
+        return Ok(module);
     }
     if module.triple.is_empty() {
         return Err(OptError::NoTriple(source.name().to_owned()));
     }
-    let facts = ModuleFacts::new(module, &TargetOptions::default());
+    let facts = ModuleFacts::new(&module, &TargetOptions::default());
     let facts = facts.map_err(|error| OptError::Target(source.name().to_owned(), error))?;
     for pass in &options.passes.0 {
         match pass {
-            Pass::Attributor => attributor::run(module, &facts),
-            Pass::Preload if options.preload => preload::run(module, &facts, options.preload_count),
-            Pass::Lower => lower::run(module, &facts),
-            Pass::PrintUniformity => uniformity::append_report(&mut outcome.report, module, Some(&facts)),
+            Pass::Attributor => attributor::run(&mut module, &facts),
+            Pass::Preload if options.preload => preload::run(&mut module, &facts, options.preload_count),
+            Pass::Lower => lower::run(&mut module, &facts),
+            Pass::PrintUniformity => uniformity::write_report(&module, Some(&facts), report)?,
             // The input was verified, and the passes keep it valid.
             Pass::Preload | Pass::Verify => {}
         }
     }
-    Ok(outcome)
+    Ok(module)
 }
 
 /// The module as `opt` has it before its first pass.
-fn load(source: &Source, options: &Options) -> Result<Outcome, OptError> {
+fn load(source: &Source, options: &Options, report: &mut dyn Write) -> Result<Module, OptError> {
     let triple = options.triple.as_deref().filter(|triple| !triple.is_empty()).map(target_flags::normalized_triple);
     let mut module = source.read(triple.as_deref())?;
     let warning = kernarg_ir::upgrade(&mut module).map_err(|error| source.locate(&error))?;
@@ -103,8 +113,10 @@ fn load(source: &Source, options: &Options) -> Result<Outcome, OptError> {
     if cpu.is_some() || !features.is_empty() {
         target_flags::apply(&mut module, cpu.as_deref(), &features);
     }
-    let report = warning.map(|warning| format!("warning: {}\n", source.locate(&warning))).unwrap_or_default();
-    Ok(Outcome { module, report: report.into_bytes() })
+    if let Some(warning) = warning {
+        writeln!(report, "warning: {}", source.locate(&warning))?;
+    }
+    Ok(module)
 }
 
 /// `-mcpu` and `-mattr`. For an AMD GPU the processor must exist, and the settings of a target id become features.

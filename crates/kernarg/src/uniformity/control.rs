@@ -259,6 +259,6 @@ impl<'a, 'v> Control<'a, 'v> {
 
     fn phis(&self, block: Block) -> impl Iterator<Item = Inst> + use<'a> {
         let body = self.flow.body;
-        body[block].insts.iter().copied().take_while(|&inst| body[inst].op == Op::Phi)
+        body[block].insts.iter().copied().take_while(|&inst| matches!(body[inst].op, Op::Phi))
     }
 }

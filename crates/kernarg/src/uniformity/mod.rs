@@ -22,7 +22,7 @@ pub use self::arguments::{is_sgpr_argument, is_sgpr_parameter};
 pub use self::cause::{Cause, Source};
 use self::control::Control;
 use self::flow::Flow;
-pub use self::report::{append_report, has_lanes};
+pub use self::report::{has_lanes, write_report};
 use self::sources::{Callee, Launch, Rule, Rules};
 use self::values::Values;
 use crate::facts::ModuleFacts;

@@ -1,5 +1,7 @@
 //! The report of `print<uniformity>`, byte for byte as LLVM lays it out.
 
+use std::io::{self, Write};
+
 use kernarg_abi::target::Triple;
 use kernarg_ir::analysis::{Cycle, Cycles};
 use kernarg_ir::text::{FunctionPrinter, Printer};
@@ -19,8 +21,8 @@ pub fn has_lanes(triple: &str) -> bool {
     Triple::parse(triple).is_some() || triple.starts_with("nvptx")
 }
 
-/// Appends what `opt -passes='print<uniformity>'` prints. `facts` is `None` for a target without lanes.
-pub fn append_report(report: &mut Vec<u8>, module: &Module, facts: Option<&ModuleFacts>) {
+/// Writes what `opt -passes='print<uniformity>'` prints. `facts` is `None` for a target without lanes.
+pub fn write_report(module: &Module, facts: Option<&ModuleFacts>, output: &mut (dyn Write + Send)) -> io::Result<()> {
     let analysis = facts.map(|facts| Analysis::new(module, facts).trusting_unknown_intrinsics());
     let printer = Printer::new(module);
 
@@ -44,7 +46,7 @@ pub fn append_report(report: &mut Vec<u8>, module: &Module, facts: Option<&Modul
             }
         }
     };
-    parallel::write(pieces.collect(), module.bodies.inst_count(), report, print).expect("a vector takes any text");
+    parallel::write(pieces.collect(), module.bodies.inst_count(), output, print)
 }
 
 /// The part about one function in which something is divergent.

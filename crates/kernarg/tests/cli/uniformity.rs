@@ -328,5 +328,6 @@ fn a_question_must_name_one_value() {
     assert!(
         why(&["%i", "--kernel", "e"], SEARCH).error().contains("choose one function with --kernel: search, helper")
     );
+    assert!(why(&["%i"], "\x7fELF").error().contains("needs LLVM IR"));
     assert!(why(&["%i"], "declare void @f()").error().contains("defines no function"));
 }
