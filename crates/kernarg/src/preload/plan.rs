@@ -5,7 +5,7 @@ use kernarg_abi::layout::{Layout, Slot};
 use kernarg_abi::target::{LlvmVersion, Os};
 use kernarg_abi::user_sgprs::UserInput;
 use kernarg_abi::{ImplicitInputs, KernelAbi, KernelFacts};
-use kernarg_ir::{AttrKind, AttrSet, Body, CallingConv, DataLayout, Global, Module, Op, Type};
+use kernarg_ir::{AttrKind, AttrSet, Body, CallingConv, DataLayout, Global, Module, Op, Type, intrinsics};
 
 use super::assemble::can_assemble;
 use super::reads::{Finder, Read, Reader};
@@ -61,14 +61,14 @@ impl Planner<'_> {
 
     /// What becomes of a kernel, with the edit that it takes unless it stays as it is.
     pub fn plan(&self, kernel: Global, body: &Body) -> (KernelOutcome, Option<Change>) {
-        let original = self.facts.kernel(self.module, kernel);
+        let mut original = self.facts.kernel(self.module, kernel);
+        original.uses_stack = !original.target.llvm.has_flat_scratch_attribute() && self.may_use_stack(body);
         let abi = KernelAbi::new(&original);
         let mut reads = Finder::new(self.module, self.layout()).find(body, &original, &abi.layout);
         let roles = self.roles(kernel, body, &reads);
         let facts = without_idle_inputs(&original, self.needs.of(kernel));
         let constraints = self.constraints(kernel, body, &facts, &abi, &roles, &reads);
-        let search = Search { tables: &self.module.tables, layout: self.layout(), body, constraints, reads: &reads };
-        let choice = search.choose(&abi);
+        let choice = Search::new(&self.module.tables, self.layout(), body, constraints, &reads).choose(&abi);
 
         let mut outcome = KernelOutcome {
             name: String::from_utf8_lossy(self.module.name_of(kernel)).into_owned(),
@@ -168,6 +168,15 @@ impl Planner<'_> {
         };
         let attrs = &tables[self.module.attrs_of(kernel)];
         body.params.iter().enumerate().map(|(index, param)| role(param.ty, attrs.param(index))).collect()
+    }
+
+    /// Whether the body has an alloca, or calls anything but an intrinsic.
+    fn may_use_stack(&self, body: &Body) -> bool {
+        let is_intrinsic = |callee| self.module.name_of(callee).starts_with(intrinsics::PREFIX.as_ref());
+        body.insts().any(|inst| match body.call(inst) {
+            Some(call) => !call.callee_global(&self.module.tables).is_some_and(is_intrinsic),
+            None => matches!(body[inst].op, Op::Alloca { .. }),
+        })
     }
 
     /// Whether inlining may bring the kernel an alloca, or a view of the whole program may show that it can do without

@@ -76,13 +76,11 @@ impl<'a> Finder<'a> {
             if arg.shape == Shape::ByRef {
                 roots.push((Value::Param(index), slot));
             } else {
-                let mut spans: Vec<Slot> = uses
-                    .of(Value::Param(index))
-                    .iter()
-                    .map(|used| self.part_used(body, used.user, index, slot))
-                    .collect();
-                spans.dedup();
-                reads.extend(spans.into_iter().filter(|span| span.size > 0).map(|span| Read {
+                // Only an aggregate can be used in parts.
+                let told_apart = if matches!(arg.shape, Shape::Aggregate(_)) { usize::MAX } else { 1 };
+                let users = uses.of(Value::Param(index)).iter().take(told_apart);
+                let spans = users.map(|used| self.part_used(body, used.user, index, slot));
+                reads.extend(spans.filter(|span| span.size > 0).map(|span| Read {
                     reader: Reader::Param,
                     spans: smallvec![span],
                     anchor: span.offset,

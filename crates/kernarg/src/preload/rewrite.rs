@@ -29,23 +29,28 @@ pub fn apply(module: &mut Module, facts: &ModuleFacts, kernel: Global, change: &
     let pieces = parameters::change(module, kernel, &mut body, change, facts.target(kernel).code_object);
     if !structs.is_empty() || change.served.iter().any(|read| !matches!(read.reader, Reader::Param)) {
         let assembler = Assembler::new(&module.tables, facts.layout(module), &mut body, &pieces);
-        let Served { values, mut replacements, removed } =
-            Editor { assembler, structs: &structs, before: HashMap::new() }.serve(&change.served);
-        // Debug records may still name these.
-        let dead = remove_dead_addresses(module, &mut body, &removed);
-        replacements.extend(
-            dead.into_iter().map(|dead| (Value::Inst(dead), Value::Const(module.tables.const_poison(body[dead].ty)))),
-        );
+        let editor = Editor { assembler, structs: &structs, before: HashMap::new() };
+        let Served { values, mut replacements, removed } = editor.serve(&change.served);
+        for dead in remove_dead_addresses(module, &mut body, &removed) {
+            // Debug records may still name it.
+            replacements.push((dead, module.tables.const_poison(body[dead].ty).into()));
+        }
 
         let mut prelude = Vec::new();
         replacements.extend(struct_addresses(module, kernel, &mut body, &structs, &mut prelude));
         if !change.signature.hidden.is_empty() {
             prelude.push(anchor_hidden_block(module, &mut body));
         }
-        body.replace_values(|value| replacements.get(&value).copied());
+        replace(&mut body, replacements);
         insert_at_entry(&mut body, prelude.into_iter().chain(values));
     }
     module.bodies.insert(kernel, body);
+}
+
+fn replace(body: &mut Body, replacements: Vec<(Inst, Value)>) {
+    let mut by_inst = vec![None; body.inst_count()];
+    replacements.into_iter().for_each(|(inst, value)| by_inst[inst.index()] = Some(value));
+    body.replace_values(|value| by_inst[value.as_inst()?.index()]);
 }
 
 /// Inserts instructions after the static allocas that the body starts with.
@@ -60,7 +65,7 @@ fn insert_at_entry(body: &mut Body, insts: impl Iterator<Item = Inst>) {
 /// A `byref` parameter as it was before it got a carrier.
 struct Struct {
     /// What its uses refer to until it is known whether they need an address. It stands in no block.
-    stand_in: Value,
+    stand_in: Inst,
     bytes: Slot,
     pointer_type: Type,
     pointee: Option<Type>,
@@ -74,13 +79,13 @@ fn detach_structs(module: &Module, kernel: Global, body: &mut Body, change: &Cha
         let stand_in =
             body.add_inst(InstData::new(Op::Freeze, pointer_type), &[tables.const_poison(pointer_type).into()]);
         let pointee = tables.type_attr(tables[module.attrs_of(kernel)].param(index), AttrKind::ByRef);
-        Struct { stand_in: stand_in.into(), bytes, pointer_type, pointee }
+        Struct { stand_in, bytes, pointer_type, pointee }
     };
     let structs: Vec<Struct> = carriers.iter().map(detach).collect();
     if !structs.is_empty() {
         body.replace_values(|value| match value {
             Value::Param(param) => {
-                carriers.iter().position(|(index, _)| *index == param as usize).map(|at| structs[at].stand_in)
+                carriers.iter().position(|(index, _)| *index == param as usize).map(|at| structs[at].stand_in.into())
             }
             _ => None,
         });
@@ -93,7 +98,7 @@ struct Served {
     /// The instructions that make values from parameters. They stand nowhere yet.
     values: Vec<Inst>,
     /// The value of each load.
-    replacements: HashMap<Value, Value>,
+    replacements: Vec<(Inst, Value)>,
     removed: Vec<Inst>,
 }
 
@@ -107,11 +112,11 @@ struct Editor<'a> {
 
 impl Editor<'_> {
     fn serve(mut self, reads: &[Read]) -> Served {
-        let (mut replacements, mut removed) = (HashMap::new(), Vec::new());
+        let (mut replacements, mut removed) = (Vec::new(), Vec::new());
         for read in reads {
             match read.reader {
                 Reader::Load(load, ref address) => {
-                    replacements.insert(load.into(), self.load(address, self.assembler.body[load].ty));
+                    replacements.push((load, self.load(address, self.assembler.body[load].ty)));
                     removed.push(load);
                 }
                 Reader::Copy(copy) => {
@@ -249,11 +254,11 @@ fn struct_addresses(
     body: &mut Body,
     structs: &[Struct],
     prelude: &mut Vec<Inst>,
-) -> Vec<(Value, Value)> {
+) -> Vec<(Inst, Value)> {
     let has_debug_info = module.globals[kernel].attachment(MdKind::DBG).is_some();
     let mut segment = None;
     let mut address_of = |known: &Struct| {
-        if !has_debug_info && !body.insts().any(|inst| body.operands(inst).contains(&known.stand_in)) {
+        if !has_debug_info && !body.insts().any(|inst| body.operands(inst).contains(&known.stand_in.into())) {
             return module.tables.const_poison(known.pointer_type).into();
         }
         let mut emit = |body: &mut Body, inst| {

@@ -14,11 +14,22 @@ use super::{Cause, Remaining, cost};
 
 /// The search for one kernel.
 pub struct Search<'a> {
-    pub tables: &'a Tables,
-    pub layout: &'a DataLayout,
-    pub body: &'a Body,
-    pub constraints: Constraints<'a>,
-    pub reads: &'a [Read],
+    constraints: Constraints<'a>,
+    demands: Vec<Demand<'a>>,
+}
+
+/// A read, with the bytes that a window must have to serve it.
+struct Demand<'a> {
+    read: &'a Read,
+    /// `None` if no window can.
+    bytes: Option<Bytes>,
+}
+
+impl Demand<'_> {
+    fn is_served(&self, window: Window) -> bool {
+        let offered = if matches!(self.read.reader, Reader::Param) { window.preloaded } else { window.available };
+        self.bytes.is_some_and(|bytes| offered.contains(bytes))
+    }
 }
 
 /// What the search settles on.
@@ -40,7 +51,26 @@ struct Candidate {
     window: Window,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    /// A search for the `reads` of `body`.
+    pub fn new(
+        tables: &Tables,
+        layout: &DataLayout,
+        body: &Body,
+        constraints: Constraints<'a>,
+        reads: &'a [Read],
+    ) -> Self {
+        let demand = |read: &'a Read| {
+            let is_replaceable = |_: &Bytes| match read.reader {
+                Reader::Load(load, _) => can_assemble(tables, layout, body[load].ty),
+                Reader::Param | Reader::Copy(_) => true,
+                Reader::Memory(_) => false,
+            };
+            Demand { read, bytes: Bytes::of(&read.spans).filter(is_replaceable) }
+        };
+        Self { constraints, demands: reads.iter().map(demand).collect() }
+    }
+
     /// The best signature for a kernel whose ABI is `present` now.
     pub fn choose(&self, present: &KernelAbi) -> Choice {
         let Constraints { facts, refusal, .. } = self.constraints;
@@ -67,25 +97,13 @@ impl Search<'_> {
         Choice {
             signature: best.map(|best| best.signature),
             length: window.length,
-            served: self.reads.iter().map(|read| self.serves(window, read)).collect(),
+            served: self.demands.iter().map(|demand| demand.is_served(window)).collect(),
             remaining: self.remaining(window, &refusal.map_or(base, Err)),
         }
     }
 
-    fn serves(&self, window: Window, read: &Read) -> bool {
-        let lies_in = |bytes: Bytes| read.spans.iter().all(|&span| bytes.contains(span));
-        match read.reader {
-            Reader::Param => lies_in(window.preloaded),
-            Reader::Load(load, _) => {
-                lies_in(window.available) && can_assemble(self.tables, self.layout, self.body[load].ty)
-            }
-            Reader::Copy(_) => lies_in(window.available),
-            Reader::Memory(_) => false,
-        }
-    }
-
     fn unserved(&self, window: Window) -> impl Iterator<Item = &Read> {
-        self.reads.iter().filter(move |read| !self.serves(window, read))
+        self.demands.iter().filter(move |demand| !demand.is_served(window)).map(|demand| demand.read)
     }
 
     fn admit(&self, signature: Signature) -> Result<Candidate, Cause> {
@@ -126,8 +144,14 @@ impl Search<'_> {
             let disturbs_copy = !candidate.signature.carriers.is_empty() && copies();
             (left().filter(|read| read.end() <= sure_end).count(), disturbs_copy, cost::loads(left()), left().count())
         };
-        let longer = self.ends(base.window).into_iter().filter_map(|end| self.reaching(base, end).ok());
-        let best = [base.clone()].into_iter().chain(longer).min_by_key(penalty).unwrap_or_else(|| base.clone());
+        let ends = self.ends(base.window);
+        let longer = || ends.iter().filter_map(|&end| self.reaching(base, end).ok());
+        // Nothing beats a signature that serves every read, and most kernels have one.
+        let longest = longer().next_back().unwrap_or_else(|| base.clone());
+        let best = match self.unserved(longest.window).next() {
+            None => longest,
+            Some(_) => [base.clone()].into_iter().chain(longer()).min_by_key(penalty).unwrap_or(longest),
+        };
         self.left_to_llc(base, &best).unwrap_or(best)
     }
 
@@ -167,28 +191,27 @@ impl Search<'_> {
         let ends = self.ends(window);
         let extend = |end: &u64| base.as_ref().map_err(|cause| *cause).and_then(|base| self.reaching(base, *end));
         let longer: Vec<_> = ends.iter().map(extend).collect();
-        let cause = |read: &Read| match (base, &read.reader, ends.binary_search(&read.end())) {
-            (&Err(cause), ..) | (_, &Reader::Memory(cause), _) => cause,
-            (.., Err(_)) => Cause::PastWindow,
-            (.., Ok(at)) => longer[at].as_ref().map_or_else(|cause| *cause, |longer| self.why_not_taken(longer, read)),
-        };
-        let of_read = |read: &Read| {
-            let cause = cause(read);
-            read.spans.iter().map(move |&bytes| Remaining { bytes, cause }).collect::<Vec<_>>()
-        };
-        let mut remaining: Vec<Remaining> = self.unserved(window).flat_map(of_read).collect();
+        let mut remaining = Vec::new();
+        for demand in self.demands.iter().filter(|demand| !demand.is_served(window)) {
+            let cause = match (base, &demand.read.reader, ends.binary_search(&demand.read.end())) {
+                (&Err(cause), ..) | (_, &Reader::Memory(cause), _) => cause,
+                (.., Err(_)) => Cause::PastWindow,
+                (.., Ok(at)) => longer[at].as_ref().map_or_else(|cause| *cause, |longer| why_not_taken(longer, demand)),
+            };
+            remaining.extend(demand.read.spans.iter().map(|&bytes| Remaining { bytes, cause }));
+        }
         remaining.sort_by_key(|entry| (entry.bytes.offset, entry.bytes.size));
         remaining.dedup();
         remaining
     }
+}
 
-    /// Why `read` stays in memory, although the signature `longer` that reaches it could be used.
-    fn why_not_taken(&self, longer: &Candidate, read: &Read) -> Cause {
-        match read.reader {
-            Reader::Param if !self.serves(longer.window, read) => Cause::PastWindow,
-            _ if !self.serves(longer.window, read) => Cause::LoadKind,
-            _ if longer.signature.carriers.is_empty() && !longer.signature.hidden.is_empty() => Cause::LeftToLlc,
-            _ => Cause::MoreLoads,
-        }
+/// Why a read stays in memory, although the signature `longer` that reaches it could be used.
+fn why_not_taken(longer: &Candidate, demand: &Demand<'_>) -> Cause {
+    match demand.read.reader {
+        Reader::Param if !demand.is_served(longer.window) => Cause::PastWindow,
+        _ if !demand.is_served(longer.window) => Cause::LoadKind,
+        _ if longer.signature.carriers.is_empty() && !longer.signature.hidden.is_empty() => Cause::LeftToLlc,
+        _ => Cause::MoreLoads,
     }
 }

@@ -43,18 +43,19 @@ impl Signature {
 pub struct Bytes(u128);
 
 impl Bytes {
-    fn of(slot: Slot) -> Self {
-        let below = |offset: u64| if offset < u128::BITS.into() { (1 << offset) - 1 } else { u128::MAX };
-        Self(below(slot.end()) & !below(slot.offset))
+    /// The bytes of `slots`, unless one lies too far into the segment.
+    pub fn of(slots: &[Slot]) -> Option<Self> {
+        let below = |offset: u64| Some(1u128.checked_shl(offset.try_into().ok()?)? - 1);
+        slots.iter().try_fold(0, |bits, slot| Some(bits | below(slot.end())? & !below(slot.offset)?)).map(Self)
     }
 
     fn insert(&mut self, slot: Slot) {
-        self.0 |= Self::of(slot).0;
+        self.0 |= Self::of(&[slot]).unwrap_or_default().0;
     }
 
-    /// Whether all of `slot` is in the set.
-    pub fn contains(self, slot: Slot) -> bool {
-        slot.end() < u128::BITS.into() && Self::of(slot).0 & !self.0 == 0
+    /// Whether all of `other` is in the set.
+    pub fn contains(self, other: Self) -> bool {
+        other.0 & !self.0 == 0
     }
 }
 

@@ -109,6 +109,7 @@ fn difference(predicted: &KernelOutcome, actual: &Kernel<'_>) -> Option<String> 
     if actual.entry.inputs.contains(UserInput::DispatchPtr) {
         facts.inputs |= ImplicitInputs::DISPATCH_PTR;
     }
+    facts.uses_stack = actual.entry.inputs.contains(UserInput::FlatScratchInit);
     let layout = Layout::of_code_object(&facts);
     // Snapshots of LLVM 20 are planned for as 19, and differ from it in their inputs and so in their budget.
     let is_as_planned = facts.target.llvm > LlvmVersion::OLDEST || actual.entry.inputs == UserInputs::of(&facts);
