@@ -99,8 +99,10 @@ fn run_kernel(
         let entry = if preloads && has_prologue { PROLOGUE_SIZE } else { 0 };
         machine.run(program, kernel.code.unwrap().address + entry);
         for (index, store) in expected.stores.iter().enumerate() {
-            let stored = (store.address..store.address + store.size).map(|address| machine.memory.get(&address));
-            if !stored.eq(segment[store.offsets[group as usize] as usize..][..store.size as usize].iter().map(Some)) {
+            let stored = (store.address..store.address + store.size)
+                .map(|address| Some(machine.memory.get(&address)? & store.mask));
+            let bytes = &segment[store.offsets[group as usize] as usize..][..store.size as usize];
+            if !stored.eq(bytes.iter().map(|byte| Some(byte & store.mask))) {
                 return Err(format!("store {index} is wrong in workgroup {group}, entered at byte {entry}"));
             }
         }

@@ -23,8 +23,9 @@ attributes #1 = { "amdgpu-no-dispatch-id" "amdgpu-no-dispatch-ptr" "amdgpu-no-qu
 "#;
 
 /// Types with their store size and alignment.
-const LEAVES: [(&str, u64, u64); 19] = [
+const LEAVES: [(&str, u64, u64); 26] = [
     ("i8", 1, 1),
+    ("i1", 1, 1),
     ("i16", 2, 2),
     ("half", 2, 2),
     ("bfloat", 2, 2),
@@ -43,6 +44,12 @@ const LEAVES: [(&str, u64, u64); 19] = [
     ("i128", 16, 8),
     ("<3 x i32>", 12, 16),
     ("<2 x ptr>", 16, 16),
+    ("<3 x i8>", 3, 4),
+    ("<4 x i8>", 4, 4),
+    ("i48", 6, 8),
+    ("<8 x i16>", 16, 16),
+    ("<16 x i8>", 16, 16),
+    ("<5 x i32>", 20, 32),
 ];
 
 /// A kernel and what it must do.
@@ -59,6 +66,8 @@ pub struct Store {
     /// Their offset when the workgroup id is 0, and when it is 1.
     pub offsets: [u64; 2],
     pub size: u64,
+    /// The bits of each byte that belong to the value.
+    pub mask: u8,
 }
 
 #[derive(Clone)]
@@ -130,14 +139,14 @@ impl Writer<'_> {
         format!("%v{}", self.values)
     }
 
-    fn output(&mut self, offsets: [u64; 2], size: u64) -> String {
+    fn output(&mut self, offsets: [u64; 2], size: u64, mask: u8) -> String {
         let address = OUTPUT + STRIDE * self.stores.len() as u64;
-        self.stores.push(Store { address, offsets, size });
+        self.stores.push(Store { address, offsets, size, mask });
         format!("ptr addrspace(1) inttoptr (i64 {address} to ptr addrspace(1))")
     }
 
     fn store(&mut self, ty: &str, value: &str, offsets: [u64; 2], size: u64) {
-        let output = self.output(offsets, size);
+        let output = self.output(offsets, size, if ty == "i1" { 1 } else { u8::MAX });
         writeln!(self.body, "  store {ty} {value}, {output}, align 16").unwrap();
     }
 
@@ -162,6 +171,11 @@ impl Writer<'_> {
     }
 
     fn load(&mut self, kind: &str, ty: &str, pointer: &str, offsets: [u64; 2]) -> String {
+        // `llc` 19 aborts on some loads of an `i1`.
+        if ty == "i1" {
+            let byte = self.load(kind, "i8", pointer, offsets);
+            return self.value(format!("trunc i8 {byte} to i1"));
+        }
         let align = 1 << (offsets[0] | offsets[1] | 16).trailing_zeros();
         self.value(format!("load {kind}{ty}, ptr addrspace(4) {pointer}, align {align}"))
     }
@@ -192,7 +206,7 @@ impl Writer<'_> {
         let offsets = within.map(|within| region.offset + within);
         if self.rng.u8(..8) == 0 {
             let size = self.rng.u64(1..=(region.size - first.max(second)).min(48));
-            let output = self.output(offsets, size);
+            let output = self.output(offsets, size, u8::MAX);
             let copy = format!("@llvm.memcpy.p1.p4.i64({output}, ptr addrspace(4) {at}, i64 {size}, i1 false)");
             return writeln!(self.body, "  call void {copy}").unwrap();
         }

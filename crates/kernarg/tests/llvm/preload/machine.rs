@@ -62,8 +62,8 @@ impl<'a> Operands<'a> {
 /// The size of an access of less than a dword.
 fn narrow_size(width: &str) -> Option<usize> {
     match width {
-        "byte" | "ubyte" | "b8" | "u8" => Some(1),
-        "short" | "ushort" | "b16" | "u16" => Some(2),
+        "byte" | "ubyte" | "sbyte" | "b8" | "u8" | "i8" => Some(1),
+        "short" | "ushort" | "sshort" | "b16" | "u16" | "i16" => Some(2),
         _ => None,
     }
 }
@@ -190,14 +190,15 @@ impl<'a> Machine<'a> {
     }
 
     fn load(&mut self, width: &str, operands: &Operands<'_>) {
-        assert!(!width.contains("d16") && !width.starts_with(['s', 'i']), "unknown load {width}");
+        assert!(!width.contains("d16"), "unknown load {width}");
         let targets = registers(operands.list[0]);
         let size = narrow_size(width).unwrap_or(4 * targets.len());
         let start = self.address(&operands.list[1..], operands, size).wrapping_sub(SEGMENT) as usize;
         assert!(start < self.segment.len(), "a load from outside the segment");
         // A load may be widened past the end, but what it finds there must not matter.
-        let byte =
-            |at: usize| if at < size { self.segment.get(start + at).copied().unwrap_or(GARBAGE as u8) } else { 0 };
+        let loaded = |at: usize| self.segment.get(start + at).copied().unwrap_or(GARBAGE as u8);
+        let is_negative = width.starts_with(['s', 'i']) && loaded(size - 1).cast_signed() < 0;
+        let byte = |at: usize| if at < size { loaded(at) } else { u8::MAX * u8::from(is_negative) };
         let word = |index: usize| u32::from_le_bytes(std::array::from_fn(|within| byte(4 * index + within)));
         let words: Vec<u32> = (0..targets.len()).map(word).collect();
         self.registers.extend(targets.into_iter().zip(words));
@@ -220,12 +221,20 @@ impl<'a> Machine<'a> {
                 self.scc = (word(0) == word(1)) == name.contains("eq");
                 Vec::new()
             }
+            "s_bitcmp0_b32" | "s_bitcmp1_b32" => {
+                self.scc = (word(0) >> word(1) & 1 == 1) == name.contains('1');
+                Vec::new()
+            }
             "v_cmp_eq_u32" | "v_cmp_ne_u32" => vec![(list[0], u64::from((word(1) == word(2)) == name.contains("eq")))],
             // The only hardware register that is read holds the cluster id, and there are no clusters.
             "s_getreg_b32" => vec![(list[0], 0)],
             "v_add_co_u32" | "v_addc_co_u32" => {
                 let sum = word(2) + word(3) + if list.len() > 4 { word(4) & 1 } else { 0 };
                 vec![(list[0], sum), (list[1], sum >> 32)]
+            }
+            "v_sub_co_u32" | "v_subb_co_u32" => {
+                let difference = word(2).wrapping_sub(word(3) + if list.len() > 4 { word(4) & 1 } else { 0 });
+                vec![(list[0], difference), (list[1], difference >> 32 & 1)]
             }
             "v_pk_mov_b32" => {
                 let selectors =
