@@ -39,7 +39,6 @@ use kernarg_abi::target::LlvmVersion;
 use kernarg_ir::{Global, Module};
 
 pub use outcome::{Cause, KernelOutcome, Outcome, Remaining};
-use plan::Change;
 pub(crate) use plan::Planner;
 pub use version::{llvm_of, parse_version};
 
@@ -80,19 +79,6 @@ pub enum PreloadError {
 
 /// Rewrites the kernels of a verified module so that they find what they read in SGPRs.
 pub fn preload(module: &mut Module, options: &Options) -> Result<Outcome, PreloadError> {
-    let (facts, outcome, changes) = plan(module, options)?;
-    for (kernel, change) in &changes {
-        rewrite::apply(module, &facts, *kernel, change);
-    }
-    Ok(outcome)
-}
-
-/// What [`preload`] would do.
-pub fn forecast(module: &Module, options: &Options) -> Result<Outcome, PreloadError> {
-    plan(module, options).map(|(_, outcome, _)| outcome)
-}
-
-fn plan(module: &Module, options: &Options) -> Result<(ModuleFacts, Outcome, Vec<(Global, Change)>), PreloadError> {
     let llvm = options.llvm.or_else(|| llvm_of(module));
     let facts = ModuleFacts::for_llc(module, &TargetOptions { cpu: options.cpu, llvm: llvm.unwrap_or_default() })?;
     let selected = selected_kernels(module, &facts, &options.kernels)?;
@@ -113,12 +99,13 @@ fn plan(module: &Module, options: &Options) -> Result<(ModuleFacts, Outcome, Vec
     });
 
     let mut outcome = Outcome { llvm, kernels: Vec::with_capacity(selected.len()) };
-    let mut changes = Vec::new();
     for (kernel, (kernel_outcome, change)) in plans.into_iter().flatten() {
         outcome.kernels.push(kernel_outcome);
-        changes.extend(change.map(|change| (kernel, change)));
+        if let Some(change) = change {
+            rewrite::apply(module, &facts, kernel, &change);
+        }
     }
-    Ok((facts, outcome, changes))
+    Ok(outcome)
 }
 
 fn selected_kernels(

@@ -52,6 +52,14 @@ impl Read {
     }
 }
 
+/// What derives from the addresses of structs, of the segment and of the hidden block.
+struct Derived {
+    /// Each address, with its offset if that is constant.
+    offsets: HashMap<Value, Option<u64>>,
+    /// The uses that do more than derive another address, each with the bytes that its address started from.
+    ends: HashMap<Inst, (Use, Slot)>,
+}
+
 /// Finds the reads of the kernels of one module.
 pub struct Finder<'a> {
     module: &'a Module,
@@ -94,7 +102,7 @@ impl<'a> Finder<'a> {
             Some((inst.into(), whole.or((callee == self.hidden_pointer).then_some(segment.hidden))?))
         }));
 
-        let (offsets, ends) = self.follow(body, &uses, roots);
+        let Derived { offsets, ends } = self.follow(body, &uses, roots);
         if !ends.is_empty() {
             let resolver = Resolver { tables, layout: self.layout, body, offsets: &offsets };
             for &block in &body.layout {
@@ -125,14 +133,7 @@ impl<'a> Finder<'a> {
         Slot { offset: slot.offset.saturating_add(within), size: layout.store_size(tables, ty) }
     }
 
-    /// Follows the addresses that derive from `roots`. Returns the offsets of those that are constant, and the uses
-    /// that do more than derive another address, each with the bytes of its root.
-    fn follow(
-        &self,
-        body: &Body,
-        uses: &Uses,
-        roots: Vec<(Value, Slot)>,
-    ) -> (HashMap<Value, Option<u64>>, HashMap<Inst, (Use, Slot)>) {
+    fn follow(&self, body: &Body, uses: &Uses, roots: Vec<(Value, Slot)>) -> Derived {
         let mut offsets: HashMap<_, _> = roots.iter().map(|&(root, slot)| (root, Some(slot.offset))).collect();
         let mut ends = HashMap::new();
         let mut work = roots;
@@ -165,7 +166,7 @@ impl<'a> Finder<'a> {
                 }
             }
         }
-        (offsets, ends)
+        Derived { offsets, ends }
     }
 
     fn classify(&self, resolver: &Resolver<'_>, used: Use) -> Result<(Reader, SmallVec<[Slot; 1]>), Cause> {

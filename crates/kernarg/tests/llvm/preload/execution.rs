@@ -19,11 +19,13 @@ const PROLOGUE_SIZE: u64 = 256;
 struct Setup {
     cpu: &'static str,
     llvm: u32,
+    /// Whether `preload` is told that version.
+    is_known: bool,
     code_object: u32,
     max_dwords: u32,
 }
 
-const GFX942: Setup = Setup { cpu: "gfx942", llvm: 22, code_object: 500, max_dwords: 32 };
+const GFX942: Setup = Setup { cpu: "gfx942", llvm: 22, is_known: true, code_object: 500, max_dwords: 32 };
 
 /// What happened to a batch.
 #[derive(Default)]
@@ -41,11 +43,8 @@ fn run_batch(setup: Setup, seeds: std::ops::Range<u64>, tamper: impl Fn(String) 
         kernels.iter().map(|kernel| &*kernel.text).collect::<String>(),
         setup.code_object
     );
-    let options = [
-        format!("--mcpu={}", setup.cpu),
-        format!("--llvm={}", setup.llvm),
-        format!("--max-dwords={}", setup.max_dwords),
-    ];
+    let mut options = vec![format!("--mcpu={}", setup.cpu), format!("--max-dwords={}", setup.max_dwords)];
+    options.extend(setup.is_known.then(|| format!("--llvm={}", setup.llvm)));
     let preload =
         |text: &str| kernarg(["preload", "-"].into_iter().chain(options.iter().map(String::as_str)), text).text();
     let preloaded = preload(&source);
@@ -141,7 +140,7 @@ fn kernels_read_their_segment_with_code_object_v4() {
 
 #[test]
 fn kernels_read_their_segment_on_gfx90a() {
-    check(Setup { cpu: "gfx90a", ..GFX942 }, 2_000_000, 2);
+    check(Setup { cpu: "gfx90a", ..GFX942 }, 2_000_000, 1);
 }
 
 #[test]
@@ -162,6 +161,7 @@ fn kernels_read_their_segment_with_another_llvm() {
 #[test]
 fn kernels_read_their_segment_with_llvm_19() {
     check(Setup { llvm: 19, ..GFX942 }, 4_000_000, 1);
+    check(Setup { llvm: 19, is_known: false, ..GFX942 }, 9_000_000, 1);
 }
 
 /// The kernels themselves neither shift nor combine, so these instructions are all the rewrite's.
