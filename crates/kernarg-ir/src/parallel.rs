@@ -1,8 +1,12 @@
 //! Data parallelism that small inputs do not pay for. Results always come back in input order.
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
+
+use hashbrown::HashMap;
 
 /// Below this many instructions, starting threads costs more than they save.
 const MIN_INSTRUCTIONS: usize = 3000;
@@ -10,8 +14,20 @@ const MIN_INSTRUCTIONS: usize = 3000;
 /// The last batch leaves the other threads idle, so it is a small part of the whole.
 const BATCHES_PER_THREAD: usize = 64;
 
+static MAY_JOIN_POOL: AtomicBool = AtomicBool::new(false);
+
+/// Lets the thread that first has enough work become one of the pool's threads for good, which saves starting one and
+/// waking it for every step. It is for a program's `main`: a library's caller keeps its threads to itself.
+pub fn allow_joining_the_pool() {
+    MAY_JOIN_POOL.store(true, Ordering::Relaxed);
+}
+
 /// Whether work on about this many instructions is worth spreading over threads.
 pub fn is_worthwhile(instructions: usize) -> bool {
+    if instructions >= MIN_INSTRUCTIONS && MAY_JOIN_POOL.swap(false, Ordering::Relaxed) {
+        // It fails if there is a pool already, which will do.
+        let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+    }
     instructions >= MIN_INSTRUCTIONS && rayon::current_num_threads() > 1
 }
 
@@ -113,6 +129,28 @@ impl WriteQueue<'_> {
         }
         *text = self.spare.pop().unwrap_or_default();
     }
+}
+
+/// Runs `each` once for every distinct key, on the first item that has it. Returns the results, and for each item the
+/// index of its own.
+pub fn map_distinct<T: Copy + Send, K: Hash + Eq, S, R: Send>(
+    items: &[T],
+    key: impl Fn(T) -> K,
+    scratch: impl Fn() -> S + Sync,
+    each: impl Fn(&mut S, T) -> R + Sync,
+) -> (Vec<R>, Vec<usize>) {
+    /// A key's work is taken to be that of this many instructions.
+    const WEIGHT: usize = 20;
+    let (mut known, mut firsts) = (HashMap::new(), Vec::new());
+    let index_of = |&item: &T| {
+        *known.entry(key(item)).or_insert_with(|| {
+            firsts.push(item);
+            firsts.len() - 1
+        })
+    };
+    let indices = items.iter().map(index_of).collect();
+    let work = WEIGHT * firsts.len();
+    (map_with(firsts, work, scratch, each), indices)
 }
 
 /// Locks a mutex. If a thread panicked while it held it, that panic is already on its way to the caller.

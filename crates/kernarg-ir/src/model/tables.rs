@@ -58,6 +58,11 @@ impl Tables {
         String::from_utf8_lossy(&self[symbol])
     }
 
+    /// How many expressions there are, for side arrays.
+    pub fn expr_count(&self) -> usize {
+        self.exprs.len()
+    }
+
     /// Interns the elements of a `!DIExpression`.
     pub fn expr(&self, elements: &[u64]) -> Expr {
         Expr::new(self.exprs.intern_slice(elements))

@@ -9,6 +9,7 @@ const NAME: u8 = 2;
 const NUMBER: u8 = 4;
 const SPACE: u8 = 8;
 const COMMENT: u8 = 16;
+const TRIVIA: u8 = SPACE | COMMENT;
 
 const CLASSES: [u8; 256] = {
     let mut classes = [0; 256];
@@ -104,13 +105,29 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves past `len` bytes, and the space and comments after them.
-    #[inline]
+    ///
+    /// What follows a token depends on where in the grammar it is, so each caller gets its own copy of these branches
+    /// for the processor to predict.
+    #[inline(always)]
     pub fn advance(&mut self, len: usize) {
-        self.at += len;
-        self.at += usize::from(self.peek() == b' ');
-        if is(SPACE | COMMENT, self.peek()) {
-            self.at = skip_trivia(self.source, self.at);
-        }
+        let at = self.at + len;
+        self.at = match self.source.get(at..at + 2) {
+            Some(&[b' ', next]) if !is(TRIVIA, next) => at + 1,
+            Some(&[next, _]) if !is(TRIVIA, next) => at,
+            _ => skip_trivia(self.source, at),
+        };
+    }
+
+    /// Moves past `prefix` and a number after it, if the text has them exactly so. It is the short cut for what LLVM
+    /// prints most often, and the general way follows it.
+    #[inline(always)]
+    pub fn eat_numbered(&mut self, prefix: &str, suffix: &str) -> Option<u32> {
+        let rest = self.rest().strip_prefix(prefix.as_bytes())?;
+        let (number, len) = short_number(rest)?;
+        rest[len..].starts_with(suffix.as_bytes()).then(|| {
+            self.advance(prefix.len() + len + suffix.len());
+            number
+        })
     }
 
     /// The run of bytes of a class that starts `ahead` bytes from here.
@@ -201,6 +218,9 @@ impl<'a> Cursor<'a> {
     pub fn digits(&self, ahead: usize) -> Option<(u64, usize)> {
         /// This many digits cannot overflow.
         const SAFE_DIGITS: usize = 19;
+        if let Some((value, len)) = self.rest().get(ahead..).and_then(short_number) {
+            return Some((value.into(), len));
+        }
         let (mut value, mut len) = (0u64, 0);
         while let digit @ b'0'..=b'9' = self.peek_at(ahead + len) {
             let digit = u64::from(digit - b'0');
@@ -381,10 +401,37 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// The value and length of the one to seven digits at the start of `text`, if eight bytes are there.
+///
+/// It takes all digits at once: a loop would mispredict their count.
+#[inline(always)]
+fn short_number(text: &[u8]) -> Option<(u32, usize)> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let digits = u64::from_le_bytes(*text.first_chunk()?) ^ (ONES * u64::from(b'0'));
+    // The top bit of the first byte above 9. Carries only spoil the bytes after it.
+    let others = (digits | digits.wrapping_add(ONES * (0x80 - 10))) & (ONES * 0x80);
+    let len = others.trailing_zeros() as usize / 8;
+    if !(1..8).contains(&len) {
+        return None;
+    }
+    // Join neighbours into pairs of digits, then fours, then eight.
+    let digits = digits << (8 * (8 - len));
+    let pairs = (digits.wrapping_mul(10) + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some(((fours.wrapping_mul(10_000) + (fours >> 32)) as u32, len))
+}
+
 /// The first offset from `at` on that is neither space nor in a comment.
+#[inline(never)]
 fn skip_trivia(source: &[u8], mut at: usize) -> usize {
+    if let [b'\n', b' ', b' ', next, ..] = source[at..]
+        && !is(TRIVIA, next)
+    {
+        return at + 3;
+    }
     loop {
         match source[at..] {
+            [b' ', b' ', b' ', b' ', b' ', b' ', b' ', b' ', ..] => at += 8,
             [byte, ..] if is(SPACE, byte) => at += 1,
             [b';', ref rest @ ..] => at += 1 + memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
             [b'/', b'*', ref rest @ ..] => match memchr::memmem::find(rest, b"*/") {
@@ -414,5 +461,22 @@ fn unescape(mut text: &[u8]) -> Cow<'_, [u8]> {
             [] => return bytes.into(),
         };
         bytes.push(byte);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_numbers_end_at_any_other_byte() {
+        for number in [0, 7, 10, 905, 9999, 12_345, 999_999, 1_000_000, 9_999_999u32] {
+            for end in (0..=u8::MAX).filter(|byte| !byte.is_ascii_digit()) {
+                let text = [number.to_string().as_bytes(), &[end], b"9999999"].concat();
+                assert_eq!(short_number(&text), Some((number, text.len() - 8)));
+            }
+        }
+        assert_eq!(short_number(b"12345678 "), None);
+        assert_eq!(short_number(b"x1234567"), None);
     }
 }

@@ -42,7 +42,7 @@ fn drop_flags_of_annotated_phis(body: &mut Body) {
         let block = body.layout[index];
         for at in 0..body[block].insts.len() {
             let inst = body[block].insts[at];
-            if body[inst].op != Op::Phi {
+            if !matches!(body[inst].op, Op::Phi) {
                 break;
             }
             if body[inst].dbg.is_some() || !body.attachments(inst).is_empty() {

@@ -55,11 +55,11 @@ impl Definitions {
     pub fn check(&mut self, body: &Body) -> Result<()> {
         let predecessors = LazyCell::new(|| Predecessors::new(body));
         let mut sorted = Vec::new();
-        for &block in body.layout.iter().filter(|&&block| body[body[block].insts[0]].op == Op::Phi) {
+        for &block in body.layout.iter().filter(|&&block| matches!(body[body[block].insts[0]].op, Op::Phi)) {
             sorted.clear();
             sorted.extend_from_slice(&predecessors[block]);
             sorted.sort_unstable_by_key(|block| block.index());
-            for &phi in body[block].insts.iter().take_while(|&&inst| body[inst].op == Op::Phi) {
+            for &phi in body[block].insts.iter().take_while(|&&inst| matches!(body[inst].op, Op::Phi)) {
                 at(body[phi].position, self.check_phi(body, phi, &sorted))?;
             }
         }
@@ -91,7 +91,7 @@ impl Definitions {
         predecessors: &LazyCell<Predecessors, impl FnOnce() -> Predecessors>,
     ) -> Check {
         // A phi uses a value at the end of the block that it comes from.
-        let edge = (body[open.user].op == Op::Phi).then(|| body.operands(open.user)[open.operand as usize + 1]);
+        let edge = (matches!(body[open.user].op, Op::Phi)).then(|| body.operands(open.user)[open.operand as usize + 1]);
         let edge = edge.and_then(Value::as_block);
         let block = edge.unwrap_or(open.block);
         let dominates = match self.blocks[open.definition.index()] {

@@ -5,15 +5,15 @@ use super::types::Scalar;
 use super::{Check, Verifier, at, require};
 use crate::{
     Const, ConstKind, DllStorage, Entity, Error, Global, GlobalData, GlobalKind, Linkage, Result, TypeData, Variable,
-    Visibility,
+    Visibility, parallel,
 };
 
 impl Verifier<'_> {
     pub(super) fn check_globals(&self) -> Result<()> {
-        let mut lists = CheckedLists::default();
-        for &global in self.module.globals.order() {
-            at(self.module.globals[global].position, self.check_global(global, &mut lists))?;
-        }
+        let globals = &self.module.globals;
+        let check = |lists: &mut CheckedLists, global| at(globals[global].position, self.check_global(global, lists));
+        let results = parallel::map_with(globals.order().to_vec(), 4 * globals.count(), CheckedLists::default, check);
+        results.into_iter().collect::<Result<()>>()?;
         self.check_alias_cycles()
     }
 

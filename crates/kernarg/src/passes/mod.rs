@@ -13,6 +13,7 @@
 //! The analyses change nothing, and take a verified module of any dialect.
 
 pub mod attributor;
+mod by_signature;
 pub mod calls;
 pub mod hidden_loads;
 pub mod hidden_parameters;

@@ -7,35 +7,45 @@ use hashbrown::HashMap;
 use kernarg_abi::KernelFacts;
 use kernarg_abi::hidden::HiddenArg;
 use kernarg_abi::preload::Plan;
-use kernarg_ir::{Attr, AttrKind, AttrList, AttrSet, Body, Entity, Global, GlobalKind, Module, Tables, Type, Value};
+use kernarg_ir::{
+    Attr, AttrKind, AttrList, AttrSet, Body, Entity, Global, GlobalKind, Module, Tables, Value, parallel,
+};
 
+use super::by_signature::{BySignature, signature_key};
 use super::hidden_loads::{HiddenLoad, HiddenLoads};
 use super::{hidden_parameters, is_amdgpu_kernel};
 use crate::facts::{Memo, ModuleFacts};
 
 /// Runs the pass as under `-amdgpu-kernarg-preload-count=count`.
 pub fn run(module: &mut Module, facts: &ModuleFacts, count: u32) {
-    let (signatures, signature_of) = signatures(module, facts, count);
+    let preloads = |&kernel: &Global| is_amdgpu_kernel(module, kernel) && facts.target(kernel).can_preload();
+    let kernels: Vec<Global> = module.globals.order().iter().copied().filter(preloads).collect();
+    let signatures = BySignature::new(module, &kernels, Memo::default, |memo, kernel| {
+        let facts = facts.kernel_with(module, kernel, memo);
+        Signature { plan: Plan::new(&facts, count), facts, checked_plan: OnceLock::new() }
+    });
     let finder = HiddenLoads::new(module);
     let mut bodies = std::mem::take(&mut module.bodies);
     let appended = bodies.edit(&module.globals, |kernel, body| {
-        let signature = &signatures[signature_of[kernel.index()]?];
+        let signature = signatures.get(kernel)?;
         let loads = if signature.plan.hidden_room > 0 { finder.under_opt(module, body) } else { Vec::new() };
         (!loads.is_empty()).then(|| (kernel, replace_loads(&module.tables, body, signature.checked_plan(), &loads)))
     });
     module.bodies = bodies;
 
-    let mut hidden: Vec<&[HiddenArg]> = vec![&[]; signature_of.len()];
+    let mut hidden: Vec<&[HiddenArg]> = vec![&[]; module.globals.count()];
     appended.into_iter().flatten().for_each(|(kernel, args)| hidden[kernel.index()] = args);
-    let mut marker = InRegMarker::default();
-    let mut edited: HashMap<(usize, usize), (Type, AttrList)> = HashMap::new();
-    for (index, (signature, hidden)) in signature_of.into_iter().zip(hidden).enumerate() {
-        let (data, tables) = (&mut module.globals[Global::new(index)], &module.tables);
-        let (Some(signature), GlobalKind::Function(function)) = (signature, &mut data.kind) else { continue };
-        (data.value_type, function.attrs) = *edited.entry((signature, hidden.len())).or_insert_with(|| {
-            let marked = marker.mark(tables, function.attrs, signatures[signature].plan.marked);
-            hidden_parameters::append_to_signature(tables, data.value_type, marked, hidden)
-        });
+    let key = |kernel: Global| (signature_key(module, kernel), hidden[kernel.index()].len());
+    let (headers, indices) = parallel::map_distinct(&kernels, key, InRegMarker::default, |marker, kernel| {
+        let (ty, attrs) = signature_key(module, kernel);
+        let marked = marker.mark(&module.tables, attrs, signatures.get(kernel).map_or(0, |known| known.plan.marked));
+        hidden_parameters::append_to_signature(&module.tables, ty, marked, hidden[kernel.index()])
+    });
+    for (kernel, index) in kernels.into_iter().zip(indices) {
+        let data = &mut module.globals[kernel];
+        if let GlobalKind::Function(function) = &mut data.kind {
+            (data.value_type, function.attrs) = headers[index];
+        }
     }
 }
 
@@ -51,23 +61,6 @@ impl Signature {
     fn checked_plan(&self) -> &Plan {
         self.checked_plan.get_or_init(|| self.plan.clone().checked_against_selection(&self.facts))
     }
-}
-
-/// The signatures of the kernels that can preload, and by [`Global`] the index of each one's.
-fn signatures(module: &Module, facts: &ModuleFacts, count: u32) -> (Vec<Signature>, Vec<Option<usize>>) {
-    let (mut signatures, mut signature_of) = (Vec::new(), vec![None; module.globals.count()]);
-    let (mut known, mut memo) = (HashMap::new(), Memo::default());
-    for (kernel, function) in module.globals.functions() {
-        if is_amdgpu_kernel(module, kernel) && facts.target(kernel).can_preload() {
-            let index = known.entry((module.globals[kernel].value_type, function.attrs)).or_insert_with(|| {
-                let facts = facts.kernel_with(module, kernel, &mut memo);
-                signatures.push(Signature { plan: Plan::new(&facts, count), facts, checked_plan: OnceLock::new() });
-                signatures.len() - 1
-            });
-            signature_of[kernel.index()] = Some(*index);
-        }
-    }
-    (signatures, signature_of)
 }
 
 /// Appends the hidden parameters that `loads` call for and that fit, and returns them. As in LLVM, the loads stay.

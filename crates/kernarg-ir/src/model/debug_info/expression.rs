@@ -17,16 +17,27 @@ const REGISTERS: std::ops::RangeInclusive<u64> = 0x50..=0x8f;
 
 /// How many arguments follow an operation that LLVM allows.
 fn argument_count(opcode: u64) -> Option<usize> {
-    match super::names::OPERATIONS.name(opcode)? {
-        "LLVM_fragment" | "LLVM_convert" | "LLVM_extract_bits_sext" | "LLVM_extract_bits_zext" | "bregx" => Some(2),
-        "constu" | "consts" | "deref_size" | "plus_uconst" | "regx" => Some(1),
-        "LLVM_tag_offset" | "LLVM_entry_value" | "LLVM_arg" => Some(1),
-        "deref" | "xderef" | "dup" | "over" | "swap" | "rot" | "lit0" | "push_object_address" | "stack_value" => {
-            Some(0)
-        }
-        "plus" | "minus" | "mul" | "div" | "mod" | "neg" | "abs" | "or" | "and" | "xor" | "not" => Some(0),
-        "shl" | "shr" | "shra" | "eq" | "ne" | "gt" | "ge" | "lt" | "le" | "LLVM_implicit_pointer" => Some(0),
-        name => REGISTERS.contains(&opcode).then(|| name.starts_with('b').into()),
+    const EXTRACT_BITS_SEXT: u64 = 0x1006;
+    const EXTRACT_BITS_ZEXT: u64 = 0x1007;
+    match opcode {
+        // bregx
+        FRAGMENT | CONVERT | EXTRACT_BITS_SEXT | EXTRACT_BITS_ZEXT | 0x92 => Some(2),
+        // constu, consts, plus_uconst, breg0 to breg31, regx, deref_size, LLVM_tag_offset
+        0x10 | 0x11 | 0x23 | 0x70..=0x90 | 0x94 | 0x1002 | ENTRY_VALUE | ARG => Some(1),
+        // deref, dup, over, swap to plus, shl to xor, eq to ne, lit0, reg0 to reg31, push_object_address,
+        // LLVM_implicit_pointer
+        0x06
+        | 0x12
+        | 0x14
+        | SWAP..=0x22
+        | 0x24..=0x27
+        | 0x29..=0x2e
+        | 0x30
+        | 0x50..=0x6f
+        | 0x97
+        | STACK_VALUE
+        | 0x1004 => Some(0),
+        _ => None,
     }
 }
 

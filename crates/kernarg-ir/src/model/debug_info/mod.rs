@@ -106,6 +106,7 @@ pub struct FieldSpec {
 
 impl FieldSpec {
     /// The value to store, given what the input has.
+    #[inline]
     fn canonical(&self, given: Option<FieldValue>) -> Option<FieldValue> {
         let given = given.filter(|&value| value != FieldValue::NULL);
         match (self.shown, self.ty) {
@@ -148,6 +149,9 @@ impl DiKind {
 
     /// The fields to store for a node that has the `given` ones, in any order, defaults included or not.
     pub fn canonical_fields(self, given: &[Field]) -> Box<[Field]> {
+        if self.is_canonical(given) {
+            return given.into();
+        }
         let present = given.iter().fold(0u128, |keys, field| keys | 1 << field.key as u32);
         let find = |key: Key| {
             let is_present = present >> key as u32 & 1 != 0;
@@ -164,6 +168,20 @@ impl DiKind {
         }
         fields.extend(given.iter().copied().filter(|field| matches!(field.key, Key::Operands | Key::Unknown)));
         fields.as_slice().into()
+    }
+
+    /// Whether `given` is already what is stored, as it is in text that LLVM printed.
+    #[inline]
+    fn is_canonical(self, mut given: &[Field]) -> bool {
+        let is_kept_as_given = |spec: &FieldSpec| {
+            let value = given.split_first().filter(|(first, _)| first.key == spec.key).map(|(first, rest)| {
+                given = rest;
+                first.value
+            });
+            let is_virtual = matches!((spec.key, value), (Key::SpFlags, Some(FieldValue::Int(flags))) if flags & VIRTUALITY_MASK != 0);
+            !is_virtual && spec.canonical(value) == value
+        };
+        self.schema().iter().all(is_kept_as_given) && given.is_empty()
     }
 
     /// The metadata in `fields`, in the order of LLVM's operands.

@@ -47,16 +47,26 @@ impl<'a> Locals<'a> {
     #[inline]
     fn find(&self, name: &Ident) -> Option<(Value, Type)> {
         match *name {
-            Ident::Numbered(number) => {
-                let &(_, value, ty) = match self.numbered.get(number as usize) {
-                    Some(entry) if entry.0 == number => entry,
-                    _ if number >= self.next_number => return None,
-                    _ => &self.numbered[self.numbered.binary_search_by_key(&number, |entry| entry.0).ok()?],
-                };
-                Some((value, ty))
-            }
+            Ident::Numbered(number) => self.find_numbered(number),
             Ident::Named(ref name) => self.named.get(&**name).copied(),
         }
+    }
+
+    #[inline(always)]
+    fn find_numbered(&self, number: u32) -> Option<(Value, Type)> {
+        let &(_, value, ty) = match self.numbered.get(number as usize) {
+            Some(entry) if entry.0 == number => entry,
+            _ if number >= self.next_number => return None,
+            _ => &self.numbered[self.numbered.binary_search_by_key(&number, |entry| entry.0).ok()?],
+        };
+        Some((value, ty))
+    }
+
+    /// Makes `value` known under the next number, which is not the last there is.
+    #[inline(always)]
+    fn define_next(&mut self, value: Value, ty: Type) {
+        self.numbered.push((self.next_number, value, ty));
+        self.next_number += 1;
     }
 
     /// Makes `value` known under `name`, or else under the next number.
@@ -79,8 +89,19 @@ impl<'a> Locals<'a> {
 
 impl<'a> Parser<'a> {
     /// A value of type `ty`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&mut self, ty: Type) -> Result<Value> {
+        let mut ahead = self.cursor;
+        if let Some((value, own)) = ahead.eat_numbered("%", "").and_then(|number| self.locals.find_numbered(number))
+            && own == ty
+        {
+            self.cursor = ahead;
+            return Ok(value);
+        }
+        self.any_value(ty)
+    }
+
+    fn any_value(&mut self, ty: Type) -> Result<Value> {
         if self.cursor.peek() != b'%' {
             return if ty == Type::METADATA { self.metadata_operand() } else { self.constant(ty).map(Value::Const) };
         }
@@ -153,8 +174,9 @@ impl<'a> Parser<'a> {
     #[inline]
     fn statement(&mut self) -> Result<Inst> {
         let position = self.cursor.position();
-        let mut name = None;
-        if self.cursor.peek() == b'%' {
+        let mut name = self.cursor.eat_numbered("%", " =").map(Ident::Numbered);
+        let is_next = matches!(name, Some(Ident::Numbered(number)) if number == self.locals.next_number);
+        if name.is_none() && self.cursor.peek() == b'%' {
             name = Some(self.cursor.ident()?);
             self.cursor.expect(b'=')?;
         }
@@ -162,7 +184,9 @@ impl<'a> Parser<'a> {
         let inst = self.instruction()?;
         let ty = self.locals.body[inst].ty;
         self.locals.body[inst].position = position;
-        if ty != Type::VOID {
+        if ty != Type::VOID && is_next {
+            self.locals.define_next(inst.into(), ty);
+        } else if ty != Type::VOID {
             self.locals.body[inst].name = self.locals.define(name, inst.into(), ty, position)?;
         } else if name.is_some() {
             return Err(Error::new(position, "this instruction has no result to name"));

@@ -275,6 +275,11 @@ impl<'a> Parser<'a> {
     #[inline]
     pub(super) fn flags(&mut self, allowed: Flags) -> Flags {
         let mut flags = Flags::empty();
+        if allowed.contains(Flags::INBOUNDS) && self.cursor.eat_word("inbounds") {
+            flags = Flags::INBOUNDS;
+        } else if allowed.contains(Flags::CONTRACT) && self.cursor.eat_word("contract") {
+            flags = Flags::CONTRACT;
+        }
         // Types are what usually follows, and these letters start the common ones.
         while !matches!(
             self.cursor.rest(),

@@ -167,6 +167,13 @@ impl Parser<'_> {
 
     /// What follows `!DIExpression`.
     pub(super) fn di_expression(&mut self) -> Result<Expr> {
+        // A module repeats a few expressions many times, and looking up the names of operations is slow.
+        let rest = self.cursor.rest();
+        let text = &rest[..memchr::memchr3(b')', b';', b'/', rest).map_or(0, |end| end + 1)];
+        if let Some(&known) = self.cache.expressions.get(text) {
+            self.cursor.advance(text.len());
+            return Ok(known);
+        }
         let mut elements = SmallVec::<[u64; 16]>::new();
         self.list(b'(', b')', |parser| {
             let name = |word: &[u8]| names::OPERATIONS.value(word).or_else(|| names::ENCODINGS.value(word));
@@ -176,11 +183,11 @@ impl Parser<'_> {
             });
             Ok(())
         })?;
-        Ok(if elements.is_empty() {
-            Expr::EMPTY
-        } else {
-            self.cache.expressions.get(&elements, || self.tables.expr(&elements))
-        })
+        let expr = self.tables.expr(&elements);
+        if text.ends_with(b")") {
+            self.cache.expressions.insert(text, expr);
+        }
+        Ok(expr)
     }
 }
 

@@ -65,7 +65,7 @@ impl Parser<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand(&mut self, ty: Type) -> Result<()> {
         let value = self.value(ty)?;
         self.locals.operands.push(value);

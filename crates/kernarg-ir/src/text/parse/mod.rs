@@ -100,7 +100,7 @@ struct Cache<'a> {
     attr_sets: Memo<Attr, AttrSet>,
     /// By the function's set, the result's, and then those of the parameters.
     attr_lists: Memo<AttrSet, AttrList>,
-    expressions: Memo<u64, Expr>,
+    expressions: HashMap<&'a [u8], Expr>,
     kinds: HashMap<Cow<'a, [u8]>, MdKind>,
 }
 

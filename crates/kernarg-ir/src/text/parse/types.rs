@@ -19,18 +19,24 @@ impl Parser<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn type_or_void(&mut self) -> Result<Type> {
-        let ty = self.base_type()?;
+        let cursor = &mut self.cursor;
+        let ty = match cursor.peek() {
+            b'i' if cursor.eat_word("i32") => Type::I32,
+            b'i' if cursor.eat_word("i64") => Type::I64,
+            b'f' if cursor.eat_word("float") => Type::FLOAT,
+            _ => self.base_type()?,
+        };
         if matches!(self.cursor.peek(), b'*' | b'(' | b'a') { self.type_suffixes(ty) } else { Ok(ty) }
     }
 
     fn base_type(&mut self) -> Result<Type> {
         let cursor = &mut self.cursor;
         Ok(match cursor.peek() {
-            b'i' if cursor.eat_word("i32") => Type::I32,
-            b'i' if cursor.eat_word("i64") => Type::I64,
-            b'f' if cursor.eat_word("float") => Type::FLOAT,
+            b'i' if cursor.eat_word("i8") => Type::I8,
+            b'i' if cursor.eat_word("i1") => Type::I1,
+            b'l' if cursor.eat_word("label") => Type::LABEL,
             b'p' if cursor.eat_word("ptr") => {
                 let space = self.address_space()?;
                 if self.cursor.peek() == b'*' {
@@ -48,7 +54,6 @@ impl Parser<'_> {
         let (start, word) = (self.cursor, self.cursor.word());
         let ty = match word {
             b"void" => Type::VOID,
-            b"label" => Type::LABEL,
             b"half" => Type::HALF,
             b"double" => Type::DOUBLE,
             b"bfloat" => Type::BFLOAT,
@@ -104,11 +109,17 @@ impl Parser<'_> {
     }
 
     /// `addrspace(N)`, if it is here.
-    #[inline]
+    #[inline(always)]
     pub(super) fn address_space(&mut self) -> Result<Option<u32>> {
-        if !self.cursor.eat_word("addrspace") {
-            return Ok(None);
+        // Seven digits are within the limit.
+        if let Some(space) = self.cursor.eat_numbered("addrspace(", ")") {
+            return Ok(Some(space));
         }
+        if self.cursor.eat_word("addrspace") { self.unusual_address_space() } else { Ok(None) }
+    }
+
+    #[cold]
+    fn unusual_address_space(&mut self) -> Result<Option<u32>> {
         self.parenthesized(|parser| {
             let (start, layout) = (parser.cursor, &parser.scope.header.layout);
             if start.peek() != b'"' {

@@ -2,7 +2,6 @@
 
 use super::Printer;
 use super::out::Out;
-use super::types::cached;
 use crate::text::spelling::{self, names_in};
 use crate::{
     Attr, AttrKind, AttrSet, CallingConv, Captures, Entity, MemoryAccess, MemoryEffects, MemoryLocation, Symbol,
@@ -13,19 +12,19 @@ impl Printer<'_> {
     #[inline]
     pub(super) fn attr_set(&self, out: &mut Out, set: AttrSet) {
         if set != AttrSet::EMPTY {
-            cached(out, &self.attr_sets, set.index(), |out| self.attrs(out, &self.tables[set], false));
+            self.attr_sets.print(out, set.index(), |out| self.attrs(out, &self.tables[set], false));
         }
     }
 
     /// The comment above a function, which leaves strings out.
     pub(super) fn attribute_comment(&self, out: &mut Out, set: AttrSet) {
-        let attrs = &self.tables[set];
-        let keywords = &attrs[..attrs.partition_point(|attr| !matches!(attr, Attr::String(..)))];
-        if !keywords.is_empty() {
-            out.text("; Function Attrs:");
-            self.attrs(out, keywords, false);
-            out.byte(b'\n');
-        }
+        self.attribute_comments.print(out, set.index(), |out| {
+            let attrs = &self.tables[set];
+            let keywords = &attrs[..attrs.partition_point(|attr| !matches!(attr, Attr::String(..)))];
+            if !keywords.is_empty() {
+                out.bracketed("; Function Attrs:", "\n", |out| self.attrs(out, keywords, false));
+            }
+        });
     }
 
     pub(super) fn attribute_groups(&self, out: &mut Out) {

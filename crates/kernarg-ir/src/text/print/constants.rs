@@ -4,18 +4,21 @@ use super::Printer;
 use super::attributes::signed_pair;
 use super::function::FunctionPrinter;
 use super::out::Out;
-use super::types::{braces, cached};
+use super::types::braces;
 use crate::text::{float, spelling};
 use crate::{Const, ConstExpr, ConstKind, Entity, Flags, Global, InlineAsm, Op, Type, TypeData, sign_extend};
 
 /// A space before each flag.
 #[inline]
 pub fn flags(out: &mut Out, flags: Flags) {
-    if !flags.is_empty() {
-        let list = spelling::FLAGS.iter().map(|&(flag, name)| (flag.bits().into(), name));
-        for name in spelling::names_in(list, flags.bits().into()) {
-            out.byte(b' ');
-            out.text(name);
+    let mut rest = flags;
+    for &(flag, name) in spelling::FLAGS {
+        if rest.is_empty() {
+            break;
+        }
+        if rest.contains(flag) {
+            out.keyword(Some(name));
+            rest -= flag;
         }
     }
 }
@@ -39,7 +42,7 @@ impl Printer<'_> {
     /// A constant that may well be printed again.
     #[inline]
     pub(super) fn operand_constant(&self, out: &mut Out, constant: Const) {
-        cached(out, &self.constants, constant.index(), |out| self.constant(out, constant));
+        self.constants.print(out, constant.index(), |out| self.constant(out, constant));
     }
 
     pub(super) fn constant(&self, out: &mut Out, constant: Const) {

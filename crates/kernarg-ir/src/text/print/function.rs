@@ -126,11 +126,24 @@ impl<'p> FunctionPrinter<'p> {
     fn local_name(&self, out: &mut Out, value: Value) {
         match self.body.name_of(value) {
             Some(name) => out.name(name),
-            None => out.number(self.numbers[slot(self.body, value).unwrap_or(0)]),
+            None => out.number(self.number(value)),
         }
     }
 
+    #[inline(always)]
     pub(super) fn value(&self, out: &mut Out, value: Value) {
+        match value {
+            Value::Inst(inst) if self.body[inst].name.is_none() => out.numbered("%", self.number(value)),
+            _ => self.any_value(out, value),
+        }
+    }
+
+    #[inline(always)]
+    fn number(&self, value: Value) -> u32 {
+        self.numbers[slot(self.body, value).unwrap_or(0)]
+    }
+
+    fn any_value(&self, out: &mut Out, value: Value) {
         match value {
             Value::Const(constant) => self.printer.operand_constant(out, constant),
             Value::Metadata(wrapped) => match &self.body[wrapped] {

@@ -6,7 +6,7 @@ use super::out::Out;
 use crate::debug_info::names::{self, Names};
 use crate::debug_info::{DiKind, FieldType, FieldValue, Key, expression};
 use crate::text::spelling::names_in;
-use crate::{Attachment, Expr, MdKind, Metadata, Node, NodeContent, NodeData};
+use crate::{Attachment, Entity, Expr, MdKind, Metadata, Node, NodeContent, NodeData};
 
 impl Printer<'_> {
     /// Each attachment, after `separator`.
@@ -46,7 +46,7 @@ impl Printer<'_> {
             Metadata::Node(node) => self.node(out, node),
             Metadata::Null => out.text("null"),
             Metadata::Const(constant) => self.typed_constant(out, constant),
-            Metadata::Expr(expr) => self.di_expression(out, expr),
+            Metadata::Expr(expr) => self.expressions.print(out, expr.index(), |out| self.di_expression(out, expr)),
             Metadata::String(text) => {
                 out.byte(b'!');
                 out.quoted(&self.tables[text]);

@@ -9,15 +9,16 @@ mod instructions;
 mod metadata;
 mod numbering;
 mod out;
+mod rendered;
 mod struct_order;
 mod types;
 
 use std::io::{self, Write};
-use std::sync::OnceLock;
 
 pub use self::function::FunctionPrinter;
 use self::numbering::Numbering;
 use self::out::Out;
+use self::rendered::Rendered;
 use self::types::TypeNames;
 pub use self::types::type_name;
 use crate::{Global, GlobalKind, Module, Node, Tables, parallel};
@@ -76,19 +77,26 @@ pub struct Printer<'m> {
     tables: &'m Tables,
     numbering: Numbering,
     types: TypeNames,
-    /// The text of the constants and attribute sets that were printed before, by id.
-    constants: Vec<OnceLock<Box<[u8]>>>,
-    attr_sets: Vec<OnceLock<Box<[u8]>>>,
+    constants: Rendered,
+    attr_sets: Rendered,
+    attribute_comments: Rendered,
+    expressions: Rendered,
 }
 
 impl<'m> Printer<'m> {
     /// Numbers the module's nodes, attribute groups, unnamed globals and unnamed types.
     pub fn new(module: &'m Module) -> Self {
-        let numbering = Numbering::new(module);
-        let types = TypeNames::new(&module.tables, struct_order::used_structs(module, &numbering));
-        let cells = |count| std::iter::repeat_with(OnceLock::new).take(count).collect();
-        let (constants, attr_sets) = (cells(module.tables.constant_count()), cells(module.tables.attr_set_count()));
-        Self { module, tables: &module.tables, numbering, types, constants, attr_sets }
+        let (tables, numbering) = (&module.tables, Numbering::new(module));
+        Self {
+            module,
+            tables,
+            types: TypeNames::new(tables, struct_order::used_structs(module, &numbering)),
+            numbering,
+            constants: Rendered::new(tables.constant_count()),
+            attr_sets: Rendered::new(tables.attr_set_count()),
+            attribute_comments: Rendered::new(tables.attr_set_count()),
+            expressions: Rendered::new(tables.expr_count()),
+        }
     }
 
     fn piece(&self, out: &mut Out, piece: Piece) {

@@ -12,18 +12,33 @@ const UNNUMBERED: u32 = u32::MAX;
 pub trait Walk {
     fn meet_group(&mut self, group: AttrSet);
 
-    /// Returns whether the node is new, and so to be walked.
-    fn meet_node(&mut self, node: Node) -> bool;
+    fn is_new(&self, node: Node) -> bool;
+
+    fn meet_node(&mut self, new: Node);
 
     /// Meets a node and, depth first, all that it refers to.
     #[inline]
     fn walk_node(&mut self, module: &Module, root: Node, stack: &mut Vec<Node>) {
-        let mut next = Some(root);
-        while let Some(node) = next {
-            if self.meet_node(node) {
-                stack.extend(module.metadata[node].operands().iter().rev().filter_map(|operand| operand.as_node()));
+        if self.is_new(root) {
+            self.walk_new_node(module, root, stack);
+        }
+    }
+
+    fn walk_new_node(&mut self, module: &Module, root: Node, stack: &mut Vec<Node>) {
+        stack.push(root);
+        while let Some(node) = stack.pop() {
+            if !self.is_new(node) {
+                continue;
             }
-            next = stack.pop();
+            self.meet_node(node);
+            let (data, known) = (&module.metadata[node], stack.len());
+            let new = |operand: Metadata| operand.as_node().filter(|&node| self.is_new(node));
+            stack.extend(data.unordered_operands().filter_map(new));
+            // Putting operands in order is slow, and seldom are two of them new.
+            if stack.len() > known + 1 {
+                stack.truncate(known);
+                stack.extend(data.operands().into_iter().rev().filter_map(new));
+            }
         }
     }
 
@@ -37,7 +52,7 @@ pub trait Walk {
     }
 
     fn walk_body(&mut self, module: &Module, body: &Body, stack: &mut Vec<Node>) {
-        for inst in body.insts() {
+        body.insts().for_each(|inst| {
             let data = &body[inst];
             if let Op::Call(_) | Op::DebugRecord(_) = data.op {
                 for node in operand_nodes(body, body.operands(inst)) {
@@ -53,7 +68,7 @@ pub trait Walk {
             for attachment in body.attachments(inst) {
                 self.walk_node(module, attachment.node, stack);
             }
-        }
+        });
     }
 }
 
@@ -87,13 +102,13 @@ impl Walk for Numbering {
     }
 
     #[inline]
-    fn meet_node(&mut self, node: Node) -> bool {
-        let is_new = self.node_numbers[node.index()] == UNNUMBERED;
-        if is_new {
-            self.node_numbers[node.index()] = self.nodes.len() as u32;
-            self.nodes.push(node);
-        }
-        is_new
+    fn is_new(&self, node: Node) -> bool {
+        self.node_numbers[node.index()] == UNNUMBERED
+    }
+
+    fn meet_node(&mut self, new: Node) {
+        self.node_numbers[new.index()] = self.nodes.len() as u32;
+        self.nodes.push(new);
     }
 }
 
@@ -178,9 +193,12 @@ impl Walk for LoneNumbering<'_> {
         }
     }
 
-    fn meet_node(&mut self, node: Node) -> bool {
-        let first = self.whole.outside_bodies.0;
-        let next = first + self.nodes.len() as u32;
-        self.whole.node(node).is_some_and(|number| number >= first) && self.nodes.try_insert(node, next).is_ok()
+    fn is_new(&self, node: Node) -> bool {
+        self.whole.node(node).is_some_and(|number| number >= self.whole.outside_bodies.0)
+            && !self.nodes.contains_key(&node)
+    }
+
+    fn meet_node(&mut self, new: Node) {
+        self.nodes.insert(new, self.whole.outside_bodies.0 + self.nodes.len() as u32);
     }
 }

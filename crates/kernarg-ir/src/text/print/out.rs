@@ -39,12 +39,12 @@ impl Out {
         *text = out.0;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn byte(&mut self, byte: u8) {
         self.0.push(byte);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, text: impl AsRef<[u8]>) {
         self.0.extend_from_slice(text.as_ref());
     }
@@ -80,13 +80,36 @@ impl Out {
     }
 
     #[inline]
-    pub fn number(&mut self, number: impl itoa::Integer) {
-        self.text(itoa::Buffer::new().format(number));
+    pub fn number(&mut self, number: impl itoa::Integer + TryInto<u32>) {
+        match number.try_into() {
+            Ok(small @ ..100_000_000) => self.small_number(small),
+            _ => self.text(itoa::Buffer::new().format(number)),
+        }
+    }
+
+    /// A number of up to eight digits. They are computed side by side, since a loop would mispredict their count.
+    #[inline(always)]
+    fn small_number(&mut self, number: u32) {
+        let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
+        let hundreds = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;
+        let pairs = hundreds | (fours - 100 * hundreds) << 16;
+        let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
+        let digits = tens | (pairs - 10 * tens) << 8;
+        let zeros = (digits.trailing_zeros() as usize / 8).min(7);
+        self.first_of(&((digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros)).to_le_bytes(), 8 - zeros);
+    }
+
+    /// The first `len` bytes of `padded`. Copying a fixed size takes no call.
+    #[inline(always)]
+    pub fn first_of<const N: usize>(&mut self, padded: &[u8; N], len: usize) {
+        let end = self.0.len() + len;
+        self.0.extend_from_slice(padded);
+        self.0.truncate(end);
     }
 
     /// `prefix` and a number, as in `%7` and `, align 4`.
     #[inline]
-    pub fn numbered(&mut self, prefix: &str, number: impl itoa::Integer) {
+    pub fn numbered(&mut self, prefix: &str, number: impl itoa::Integer + TryInto<u32>) {
         self.text(prefix);
         self.number(number);
     }
@@ -150,6 +173,21 @@ impl Out {
         for (index, &byte) in name.iter().enumerate() {
             let is_plain = crate::text::cursor::is_name_byte(byte) && (index > 0 || !byte.is_ascii_digit());
             if is_plain { self.byte(byte) } else { self.escape(byte) }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_print_in_decimal() {
+        let powers = (0..19).flat_map(|exponent| [-1, 0, 1].map(|off| 10i64.pow(exponent) + off));
+        for number in (-2..20_000).chain(powers).chain((0..100_000_000).step_by(9973)) {
+            let mut out = Out::default();
+            out.number(number);
+            assert_eq!(*out, number.to_string().as_bytes());
         }
     }
 }

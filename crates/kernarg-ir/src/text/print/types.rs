@@ -1,11 +1,10 @@
 //! Types. Each is rendered once.
 
-use std::sync::OnceLock;
-
 use hashbrown::HashMap;
 
 use super::Printer;
 use super::out::Out;
+use super::rendered::Rendered;
 use crate::{Entity, StructBody, StructName, Tables, Type, TypeData};
 
 /// A type as the text format spells it, for messages and reports.
@@ -19,7 +18,7 @@ pub struct TypeNames {
     /// The structs to define, those without a name first.
     structs: Vec<Type>,
     numbers: HashMap<Type, u32>,
-    rendered: Vec<OnceLock<Box<[u8]>>>,
+    rendered: Rendered,
 }
 
 impl TypeNames {
@@ -27,33 +26,14 @@ impl TypeNames {
         let is_unnamed = |ty: Type| matches!(tables[ty], TypeData::Identified(StructName::Numbered(_)));
         structs.sort_by_key(|&ty| !is_unnamed(ty));
         let numbers = structs.iter().copied().take_while(|&ty| is_unnamed(ty)).zip(0..).collect();
-        Self { structs, numbers, rendered: tables.types().map(|_| OnceLock::new()).collect() }
-    }
-}
-
-/// Appends the text in `cells[index]`, which `render` makes the first time. What was interned after the cells were made
-/// has none, and is rendered each time.
-#[inline]
-pub fn cached(out: &mut Out, cells: &[OnceLock<Box<[u8]>>], index: usize, render: impl FnOnce(&mut Out)) {
-    #[cold]
-    fn fill(out: &mut Out, cell: Option<&OnceLock<Box<[u8]>>>, render: impl FnOnce(&mut Out)) {
-        let start = out.len();
-        render(out);
-        if let Some(cell) = cell {
-            cell.get_or_init(|| out[start..].into());
-        }
-    }
-    let cell = cells.get(index);
-    match cell.and_then(OnceLock::get) {
-        Some(text) => out.text(text),
-        None => fill(out, cell, render),
+        Self { structs, numbers, rendered: Rendered::new(tables.types().len()) }
     }
 }
 
 impl Printer<'_> {
     #[inline]
     pub(super) fn ty(&self, out: &mut Out, ty: Type) {
-        cached(out, &self.types.rendered, ty.index(), |out| render(out, self.tables, &self.types.numbers, ty));
+        self.types.rendered.print(out, ty.index(), |out| render(out, self.tables, &self.types.numbers, ty));
     }
 
     pub(super) fn struct_definitions(&self, out: &mut Out) {

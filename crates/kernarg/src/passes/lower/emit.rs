@@ -1,5 +1,6 @@
 //! Writes the instructions of a [`Recipe`] into a body, under the names that LLVM gives them.
 
+use hashbrown::HashMap;
 use kernarg_ir::analysis::Namer;
 use kernarg_ir::{
     Access, BinaryOp, Body, Call, CallKind, CallingConv, CastOp, Const, Flags, Global, Inst, InstData, Module, Node,
@@ -7,7 +8,7 @@ use kernarg_ir::{
 };
 use smallvec::{SmallVec, smallvec};
 
-use super::recipe::{Fetch, Form, Recipe};
+use super::recipe::{Attachments, Claims, Fetch, Form, Recipe};
 use crate::facts::AddressSpace;
 
 /// What every lowered kernel of a module refers to.
@@ -17,11 +18,12 @@ pub struct Common {
     address_type: Type,
     /// `<i32 0, i32 1, i32 2>`.
     first_three: Const,
+    metadata: HashMap<Claims, Attachments>,
 }
 
 impl Common {
     /// `intrinsic` returns the segment's address.
-    pub fn new(module: &Module, intrinsic: Global) -> Self {
+    pub fn new(module: &Module, intrinsic: Global, metadata: HashMap<Claims, Attachments>) -> Self {
         let tables = &module.tables;
         let lanes = [0, 1, 2].map(|lane| tables.const_bits(Type::I32, lane));
         Self {
@@ -29,6 +31,7 @@ impl Common {
             intrinsic_type: module.globals[intrinsic].value_type,
             address_type: tables.pointer_type(AddressSpace::CONSTANT),
             first_three: tables.const_aggregate(tables.vector_type(3, Type::I32), &lanes),
+            metadata,
         }
     }
 }
@@ -154,7 +157,9 @@ impl Emitter<'_> {
 
     fn load(&mut self, address: Inst, ty: Type, fetch: &Fetch) -> Inst {
         let load = self.push(Op::Load(Access::simple(fetch.align)), ty, &[address.into()]);
-        fetch.attachments.iter().for_each(|attachment| self.body.attach(load, attachment.kind, attachment.node));
+        self.common.metadata[&fetch.claims]
+            .iter()
+            .for_each(|attachment| self.body.attach(load, attachment.kind, attachment.node));
         load
     }
 }

@@ -1,15 +1,15 @@
 //! `amdgpu-lower-kernel-arguments`: replaces the uses of a kernel's arguments with loads from the kernarg segment.
 //!
-//! Kernels with one signature share a [`Recipe`], which is made first because it interns metadata. The bodies are then
-//! edited in parallel.
+//! Kernels with one signature share a [`Recipe`](recipe::Recipe). Recipes are made in parallel, then the metadata that
+//! they need is interned, and then the bodies are edited in parallel.
 
 mod emit;
 mod recipe;
 
-use hashbrown::HashMap;
-use kernarg_ir::{AttrKind, AttrList, Entity, Global, Module, Type, intrinsics};
+use kernarg_ir::{AttrKind, Global, Module, intrinsics};
 
-use self::recipe::{Recipe, RecipeMaker};
+use self::recipe::RecipeMaker;
+use super::by_signature::BySignature;
 use super::is_amdgpu_kernel;
 use crate::facts::ModuleFacts;
 
@@ -24,28 +24,20 @@ pub fn run(module: &mut Module, facts: &ModuleFacts) {
     let kernels: Vec<Global> =
         module.bodies.iter(&module.globals).map(|(kernel, _)| kernel).filter(is_lowered).collect();
 
-    let mut maker = RecipeMaker::default();
-    let mut recipes: Vec<Recipe> = Vec::new();
-    let mut known: HashMap<(Type, AttrList), Option<usize>> = HashMap::new();
-    let mut recipe_of = vec![None; module.globals.count()];
-    for kernel in kernels {
-        let key = (module.globals[kernel].value_type, module.attrs_of(kernel));
-        recipe_of[kernel.index()] = *known.entry(key).or_insert_with(|| {
-            recipes.push(maker.make(module, facts, kernel)?);
-            Some(recipes.len() - 1)
-        });
-    }
-    if recipes.is_empty() {
+    let make = |maker: &mut RecipeMaker, kernel| maker.make(module, facts, kernel);
+    let recipes = BySignature::new(module, &kernels, RecipeMaker::default, make);
+    if recipes.values.iter().all(Option::is_none) {
         return;
     }
+    let metadata = recipe::load_metadata(module, recipes.values.iter().flatten());
 
     let intrinsic = intrinsics::declare(module, SEGMENT_PTR, &[]);
-    let common = emit::Common::new(module, intrinsic);
+    let common = emit::Common::new(module, intrinsic, metadata);
     let (tables, globals) = (&module.tables, &module.globals);
     module.bodies.edit(globals, |kernel, body| {
-        if let Some(recipe) = recipe_of[kernel.index()] {
+        if let Some(Some(recipe)) = recipes.get(kernel) {
             let name = globals[kernel].name.map_or(&[][..], |name| &tables[name]);
-            emit::lower(tables, &common, &recipes[recipe], name, body);
+            emit::lower(tables, &common, recipe, name, body);
         }
     });
 }

@@ -30,10 +30,14 @@ pub struct Fetch {
     /// The alignment of that address.
     pub align: Align,
     pub form: Form,
-    /// The metadata of the load, ordered by kind.
-    pub attachments: Attachments,
+    /// What is known about the value that is loaded.
+    pub claims: Claims,
 }
 
+/// The attributes of an argument, and its kind.
+pub type Claims = (AttrSet, Kind);
+
+/// The metadata of a load, ordered by kind.
 pub type Attachments = SmallVec<[Attachment; 3]>;
 
 /// What is done with the address.
@@ -63,7 +67,7 @@ impl Form {
 
 /// What an argument is, as far as the metadata of its load goes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Kind {
+pub enum Kind {
     Data,
     Pointer,
     /// If it can be dereferenced, it is not null.
@@ -87,19 +91,18 @@ pub struct RecipeMaker {
     facts: Memo,
     segment_attrs: HashMap<(u64, u64), AttrList>,
     offsets: HashMap<u64, Const>,
-    attachments: HashMap<(AttrSet, Kind), Attachments>,
 }
 
 impl RecipeMaker {
     /// The recipe for `kernel`, unless it has nothing to load.
-    pub fn make(&mut self, module: &mut Module, facts: &ModuleFacts, kernel: Global) -> Option<Recipe> {
+    pub fn make(&mut self, module: &Module, facts: &ModuleFacts, kernel: Global) -> Option<Recipe> {
         let kernel_facts = facts.kernel_with(module, kernel, &mut self.facts);
         let layout = Layout::of_ir(&kernel_facts);
         if layout.args.is_empty() || layout.size == 0 {
             return None;
         }
-        let types = module.tables.signature(module.globals[kernel].value_type)?.1.to_vec();
-        let args = types.into_iter().zip(&layout.args).enumerate().map(|(index, (ty, slot))| {
+        let types = module.tables.signature(module.globals[kernel].value_type)?.1;
+        let args = types.iter().copied().zip(&layout.args).enumerate().map(|(index, (ty, slot))| {
             let attrs = module.tables[module.attrs_of(kernel)].param(index);
             let kind = Kind::of(module, kernel, ty);
             let form = form(module, &kernel_facts.target, ty, attrs, slot.offset)?;
@@ -114,16 +117,15 @@ impl RecipeMaker {
         })
     }
 
-    fn fetch(&mut self, module: &mut Module, form: Form, kind: Kind, attrs: AttrSet, offset: u64) -> Fetch {
+    fn fetch(&mut self, module: &Module, form: Form, kind: Kind, attrs: AttrSet, offset: u64) -> Fetch {
         let offset = if matches!(form, Form::PartOfDword { .. }) { offset - offset % DWORD } else { offset };
         // LLVM also puts `noundef` and `range` on a wider load, where they make claims about the padding.
         let attrs = if matches!(form, Form::Whole) { attrs } else { AttrSet::EMPTY };
-        let attachments = self.attachments.entry((attrs, kind));
         Fetch {
             offset: *self.offsets.entry(offset).or_insert_with(|| module.tables.const_bits(Type::I64, offset)),
             align: Align::at_least(SEGMENT_ALIGN).at_offset(offset),
             form,
-            attachments: attachments.or_insert_with(|| load_metadata(module, attrs, kind)).clone(),
+            claims: (attrs, kind),
         }
     }
 }
@@ -157,8 +159,20 @@ fn form(module: &Module, target: &Target, ty: Type, attrs: AttrSet, offset: u64)
     }
 }
 
+/// The metadata for the loads of `recipes`.
+pub fn load_metadata<'a>(
+    module: &mut Module,
+    recipes: impl Iterator<Item = &'a Recipe>,
+) -> HashMap<Claims, Attachments> {
+    let mut metadata = HashMap::new();
+    for fetch in recipes.flat_map(|recipe| recipe.args.iter().flatten()) {
+        metadata.entry(fetch.claims).or_insert_with(|| attachments(module, fetch.claims));
+    }
+    metadata
+}
+
 /// The metadata that says of a load what `attrs` say of the argument.
-fn load_metadata(module: &mut Module, attrs: AttrSet, kind: Kind) -> Attachments {
+fn attachments(module: &mut Module, (attrs, kind): Claims) -> Attachments {
     let Module { tables, metadata, .. } = module;
     let mut attach = |kind, operands: &[Const]| {
         let operands: Vec<Metadata> = operands.iter().copied().map(Metadata::Const).collect();
