@@ -40,6 +40,7 @@ pub mod block {
     pub const ATTACHMENTS: u64 = 16;
     pub const TYPES: u64 = 17;
     pub const USE_ORDERS: u64 = 18;
+    pub const SUMMARY_PATHS: u64 = 19;
     pub const THIN_LTO_SUMMARY: u64 = 20;
     pub const BUNDLE_TAGS: u64 = 21;
     pub const METADATA_KINDS: u64 = 22;

@@ -50,10 +50,11 @@ fn the_wrapper_header_and_padding_are_skipped() {
 fn every_command_takes_bitcode_whatever_its_name() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("kernel.ll");
-    for command in ["explain", "abi"] {
+    let name = path.to_str().unwrap();
+    for arguments in [&["explain", name][..], &["abi", "--emit", "c", name]] {
         let outputs = [kernarg(["opt", "-S"], KERNEL).bytes(), assemble(KERNEL)].map(|input| {
             std::fs::write(&path, input).unwrap();
-            kernarg([command.as_ref(), path.as_os_str()], "").text()
+            kernarg(arguments, "").text()
         });
         assert!(outputs[0].contains("fill"));
         // Only bitcode says which LLVM wrote it.

@@ -160,8 +160,10 @@ impl<'a> Reader<'a> {
             block::BUNDLE_TAGS => self.bundle_tags = self.read_symbols(block)?,
             block::SYNC_SCOPES => self.sync_scopes = self.read_symbols(block)?,
             block::FUNCTION => bodies.push(block),
-            // Where the bodies are, the order of the uses of globals, and digests for the linker: none is content.
-            block::NAMES | block::USE_ORDERS | block::THIN_LTO_SUMMARY | block::FULL_LTO_SUMMARY => {}
+            // Where the bodies are, and the order of the uses of globals.
+            block::NAMES | block::USE_ORDERS => {}
+            // Digests for the linker, which would not fit a changed module.
+            block::SUMMARY_PATHS | block::THIN_LTO_SUMMARY | block::FULL_LTO_SUMMARY => {}
             id => return Err(unknown("block", id)),
         }
         Ok(())
