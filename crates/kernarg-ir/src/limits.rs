@@ -24,5 +24,8 @@ pub const MAX_METADATA_KINDS: usize = 10_000;
 /// The fields of an abbreviation in bitcode. Those that are literal take no bits, so the input does not bound them.
 pub const MAX_ABBREVIATION_FIELDS: u64 = 256;
 
-/// The lanes of a vector constant that must be listed one by one where the input has one value for all.
-pub const MAX_CONSTANT_LANES: u64 = 1 << 24;
+/// The lanes of a constant `getelementptr` in bitcode, which may all be listed although the input has only their count.
+pub const MAX_ADDRESS_LANES: u64 = 1 << 12;
+
+/// The lanes of a `splat` that is written as bitcode, which lists them.
+pub const MAX_SPLAT_LANES: u64 = 1 << 24;

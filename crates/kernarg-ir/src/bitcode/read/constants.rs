@@ -13,7 +13,7 @@ use super::stream::Extent;
 use super::types::is_member;
 use crate::bitcode::codes::{constant::*, function::FNEG};
 use crate::bitcode::encodings::{FP80_LOW_BITS, decode_binary, decode_comparison};
-use crate::limits::{MAX_CONSTANT_LANES, MAX_NESTING};
+use crate::limits::{MAX_ADDRESS_LANES, MAX_NESTING};
 use crate::{Const, ConstExpr, ConstKind, Flags, FloatKind, InlineAsm, Op, Tables, Type, TypeData, Value};
 
 /// Stands in a scope for a constant that waits.
@@ -246,7 +246,7 @@ impl Resolver<'_, '_> {
             ensure(tables.int_bits(tables.scalar_type(index)).is_some(), "an index is not an integer")?;
         }
         let ty = tables.gep_type(base, operands.list[1..].iter().map(|&index| tables[index].ty));
-        ensure(tables.member_count(ty).unwrap_or(1) <= MAX_CONSTANT_LANES, "a vector of addresses is too long")?;
+        ensure(tables.member_count(ty).unwrap_or(1) <= MAX_ADDRESS_LANES, "a vector of addresses is too long")?;
         Ok(tables.const_expr(ty, ConstExpr { flags, in_range, ..ConstExpr::new(op, &operands.list) }))
     }
 

@@ -7,7 +7,7 @@ use super::survey::Survey;
 use super::{Unwritable, Written, flags};
 use crate::bitcode::codes::{block, constant::*, function::FNEG};
 use crate::bitcode::encodings::{Coded, FP80_LOW_BITS, encode_binary, encode_signed, pack_bits};
-use crate::limits::MAX_CONSTANT_LANES;
+use crate::limits::MAX_SPLAT_LANES;
 use crate::{
     Const, ConstData, ConstExpr, ConstKind, Flags, FloatKind, Global, InlineAsm, Module, Op, Tables, Type, TypeData,
 };
@@ -171,7 +171,7 @@ impl<F: Fn(Const) -> u64> ConstantWriter<'_, F> {
             false => self.push(kind.operands()),
         }
         if let ConstKind::Splat(_) = kind {
-            if count > MAX_CONSTANT_LANES {
+            if count > MAX_SPLAT_LANES {
                 return Err(Unwritable::NoForm("so long a `splat`"));
             }
             self.fields.resize(count as usize, self.fields[0]);
