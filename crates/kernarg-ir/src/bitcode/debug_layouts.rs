@@ -131,7 +131,9 @@ static LAYOUTS: [Layout; DiKind::ALL.len()] = {
         layout(DiKind::GenericSubrange, 45, &[
             ExprBound(Key::Count), ExprBound(LowerBound), ExprBound(UpperBound), ExprBound(Stride),
         ]),
-        layout(DiKind::Enumerator, 14, &[ValueWidth, Text(Name), ValueWords]).version(0b100).header_flag(Key::IsUnsigned),
+        layout(DiKind::Enumerator, 14, &[
+            ValueWidth, Text(Name), ValueWords,
+        ]).version(0b100).header_flag(Key::IsUnsigned),
         layout(DiKind::BasicType, 15, &[
             Int(Tag), Text(Name), Size(Key::Size), Int(Align), Int(Encoding), Int(Flags), Int(Key::NumExtraInhabitants),
             Int(Key::DataSize),

@@ -159,7 +159,7 @@ impl Stream {
         }
     }
 
-    /// A number of up to three 6-bit chunks. How many it takes is hard to predict, so that is computed without a branch.
+    /// A number of up to three 6-bit chunks. How many it takes is hard to predict, so no branch decides it.
     #[inline(always)]
     fn short_number(&mut self, value: u64) {
         const MORE: u64 = 1 << CHUNK_PAYLOAD;
