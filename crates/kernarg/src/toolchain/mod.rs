@@ -52,6 +52,16 @@ pub enum CompileError {
         /// What it wrote to standard error.
         message: String,
     },
+    /// `llc` failed on a module that a newer LLVM wrote.
+    #[error("the input is from {producer} or later, and llc from {llc}; pass a newer one with --llvm-bin")]
+    TooOld {
+        /// The version of `llc`.
+        llc: LlvmVersion,
+        /// The one that wrote the module.
+        producer: LlvmVersion,
+        /// The failure.
+        source: Box<Self>,
+    },
     /// `llc --version` names no version that is supported.
     #[error("{} is not the llc of LLVM 19 or later; pass the folder of one with --llvm-bin", .0.display())]
     Version(PathBuf),
@@ -119,12 +129,22 @@ impl Toolchain {
         for (name, setting) in [("sramecc", target.sramecc), ("xnack", target.xnack)] {
             llc.args(setting.map(|on| format!("-mattr={}{name}", if on { '+' } else { '-' })));
         }
-        let mut tool_messages = run(llc.args(llc_args))?.1;
-        tool_messages +=
-            &run(Command::new(&self.linker).args(["-shared", "--no-undefined", "-o"]).args([&linked, &object]))?.1;
+        let mut tool_messages = run(llc.args(llc_args)).map_err(|error| self.blame_age(module, error))?.1;
+        // A runtime can define a symbol when it loads the code object, but more often a device library is missing.
+        let mut linker = Command::new(&self.linker);
+        linker.args(["-shared", "--no-undefined", "--warn-unresolved-symbols", "-o"]).args([&linked, &object]);
+        tool_messages += &run(&mut linker)?.1;
 
         let verified = verify("the code object", &files::read(&linked)?, &outcome)?;
         Ok(Compiled { outcome, verified, tool_messages })
+    }
+
+    /// Adds to a failure of `llc` that it is older than the module, if it is.
+    fn blame_age(&self, module: &Module, error: CompileError) -> CompileError {
+        match preload::llvm_of(module).filter(|&producer| producer > self.llvm) {
+            Some(producer) => CompileError::TooOld { llc: self.llvm, producer, source: Box::new(error) },
+            None => error,
+        }
     }
 }
 

@@ -112,3 +112,18 @@ fn debug_info_stays_valid() {
     assert!(text.contains("#dbg_value(i32 %_hidden_block_count_x"), "{text}");
     llvm("llc", ["-mcpu=gfx942", "-O0"], preloaded).bytes();
 }
+
+#[test]
+fn an_undefined_symbol_is_a_warning_and_an_old_llc_is_named() {
+    let compile = |version, source: String| {
+        let (llc, linker) = (folder(version).join("llc"), folder(22).join("ld.lld"));
+        kernarg(["compile", "-", "-o", "-", "--llc", llc.to_str().unwrap(), "--lld", linker.to_str().unwrap()], source)
+    };
+    let run = compile(
+        22,
+        STRUCTS.replace("store i32 %value,", "call void @missing()\nstore i32 %value,") + "declare void @missing()",
+    );
+    assert!(run.status == Some(0) && run.stderr.contains("warning: undefined symbol: missing"), "{}", run.stderr);
+    let error = compile(19, STRUCTS.replace("%out, i32", "captures(none) %out, i32")).error();
+    assert!(error.contains("the input is from LLVM 21 or later, and llc from LLVM 19"), "{error}");
+}
