@@ -10,7 +10,6 @@ use crate::files;
 use crate::input::Source;
 use crate::interface::{self, Format, Options};
 
-/// Write an assembly skeleton or a C header for kernels whose body you write yourself
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -15,7 +15,6 @@ use signal_hook::low_level::emulate_default_handler;
 use super::{FAILURE, SUCCESS};
 use crate::launcher::{self, Built, Launch, Options};
 
-/// Run clang or hipcc, and preload the arguments of the kernels that it compiles
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

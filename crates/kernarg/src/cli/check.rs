@@ -11,7 +11,6 @@ use crate::files;
 use crate::report::Palette;
 use crate::scan::Source;
 
-/// Verify the descriptors, prologues and metadata of the kernels in binaries
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

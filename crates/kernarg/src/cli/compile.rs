@@ -13,7 +13,6 @@ use crate::report::counted;
 use crate::toolchain::{Compiled, Search, Toolchain};
 use crate::{files, preload};
 
-/// Preload IR, compile it with your llc and ld.lld, and verify the code object
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -7,7 +7,6 @@ use clap_complete::Shell;
 
 use super::{Cli, SUCCESS};
 
-/// Print a script that completes kernarg's commands and flags in a shell
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -9,7 +9,6 @@ use crate::report::{Detail, Palette, Report, listed};
 use crate::scan::Source;
 use crate::{explain, files};
 
-/// Show which arguments of each kernel arrive in SGPRs, and why the others do not
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -10,7 +10,6 @@ use super::{SUCCESS, report};
 use crate::report::counted;
 use crate::{files, fix};
 
-/// Repair prologues and descriptors in a copy of a binary, without moving any code
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

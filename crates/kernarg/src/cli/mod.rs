@@ -45,16 +45,27 @@ struct Cli {
     command: Command,
 }
 
+// Only the subcommand that is run has its flags built, so that a new one costs the others no start-up time.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Rewrite IR so that kernels find their arguments, structs and launch sizes in SGPRs
     Preload(preload::Arguments),
+    /// Preload IR, compile it with your llc and ld.lld, and verify the code object
     Compile(compile::Arguments),
+    /// Run clang or hipcc, and preload the arguments of the kernels that it compiles
     Cc(cc::Arguments),
+    /// Show which arguments of each kernel arrive in SGPRs, and why the others do not
     Explain(explain::Arguments),
+    /// Write an assembly skeleton or a C header for kernels whose body you write yourself
     Abi(abi::Arguments),
+    /// Verify the descriptors, prologues and metadata of the kernels in binaries
     Check(check::Arguments),
+    /// Repair prologues and descriptors in a copy of a binary, without moving any code
     Fix(fix::Arguments),
+    /// Run LLVM's kernel-argument passes, with the flags and the output of opt 22
     Opt(opt::Arguments),
+    /// Print a script that completes kernarg's commands and flags in a shell
     Completions(completions::Arguments),
 }
 

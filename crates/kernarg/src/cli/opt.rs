@@ -20,7 +20,6 @@ Examples:
     -passes='amdgpu-attributor,amdgpu-preload-kernel-arguments,function(amdgpu-lower-kernel-arguments)'
   kernarg opt -passes='print<uniformity>' -disable-output kernels.ll";
 
-/// Run LLVM's kernel-argument passes, with the flags and the output of opt 22
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, args_override_self = true)]
 pub struct Arguments {

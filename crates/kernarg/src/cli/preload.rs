@@ -14,7 +14,6 @@ use crate::input::Source;
 use crate::preload::{self, Options};
 use crate::report::KernelPattern;
 
-/// Rewrite IR so that kernels find their arguments, structs and launch sizes in SGPRs
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -43,7 +42,7 @@ pub struct Arguments {
     common: Common,
 }
 
-/// The flags that `compile` has too.
+// The flags that `compile` has too. clap would take a doc comment for the summary of both commands.
 #[derive(clap::Args)]
 pub struct Common {
     /// The processor of kernels that name none, such as gfx942

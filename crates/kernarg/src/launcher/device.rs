@@ -3,19 +3,33 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
+use hashbrown::HashSet;
 use kernarg_abi::Target;
 use kernarg_abi::target::{LlvmVersion, Triple};
-use kernarg_ir::{Body, InstData, Module, Op, Type, bitcode};
+use kernarg_ir::{Body, Global, InstData, Module, Op, Param, Type, bitcode};
 
 use super::job::{Job, Printed, starts_with};
 use super::request::is_stream;
 use super::{Obstacle, Runner};
 use crate::input::Source;
-use crate::preload::{self, Outcome};
-use crate::{files, toolchain};
+use crate::{facts, files, preload, toolchain};
 
-/// Flags with a value that the optimiser has acted on, and that code generation would act on again.
-const SPENT_FLAGS: [&str; 3] = ["-mlink-builtin-bitcode", "-mlink-bitcode-file", "-serialize-diagnostic-file"];
+/// Flags with a value that the first half has acted on, and that the second would act on again.
+const SPENT_FLAGS: [&str; 10] = [
+    "-D",
+    "-U",
+    "-dependency-file",
+    "-header-include-file",
+    "-imacros",
+    "-include",
+    "-include-pch",
+    "-mlink-bitcode-file",
+    "-mlink-builtin-bitcode",
+    "-serialize-diagnostic-file",
+];
+
+/// How the flags without a value start that are spent likewise.
+const SPENT_SWITCHES: [&str; 3] = ["-H", "-debug-info-kind=", "-ftime-trace"];
 
 /// The flags that name the code generator's other outputs.
 const SIDE_OUTPUTS: [&str; 2] = ["-split-dwarf-output", "-stack-usage-file"];
@@ -110,7 +124,7 @@ impl Runner<'_> {
             write_bitcode(&ir, &module)?;
         }
 
-        let generate = code_generator(&job, &ir);
+        let generate = code_generator(&job, &ir)?;
         if product == Product::Bitcode {
             write(output, &files::read(&ir)?)?;
         } else {
@@ -123,8 +137,12 @@ impl Runner<'_> {
             }
         }
         if product != Product::Object && outcome.changed() > 0 {
+            // The real code object is made later or never. Whether the compiler takes the signatures as predicted
+            // shows with empty bodies too, at a small part of the cost.
+            write_bitcode(&ir, &without_code(module))?;
             let generate = generate.replacing(product.action(), &[Product::Object.action()]).without(is_side_output);
-            self.rehearse(generate.setting("-o", &object), module, &name, &outcome)?;
+            self.execute(&generate.setting("-o", &object))?;
+            toolchain::verify(&name, &files::read(&object)?, &outcome)?;
         }
         self.built.outcomes.push((name, outcome));
         Ok(printed)
@@ -132,41 +150,58 @@ impl Runner<'_> {
 
     /// What `job` has to print, given what its two halves did.
     fn joined(&self, mut optimised: Printed, generated: Printed, job: &Job) -> Result<Printed, Obstacle> {
+        let (said, more) = (String::from_utf8_lossy(&optimised.stderr), String::from_utf8_lossy(&generated.stderr));
+        // Both halves warn about the flags, and count their warnings.
+        let is_new = |line: &&str| !said.contains(line) && !line.contains(" generated");
+        let more: String = more.split_inclusive('\n').filter(is_new).collect();
         // Without the source, the code generator's warnings are worded differently and point into the bitcode.
-        if memchr::memmem::find(&generated.stderr, b"warning: ").is_some() {
+        if more.contains("warning: ") {
             return self.execute(&job.clone().without(is_side_output).setting("-o", self.folder.join("discarded")));
         }
         optimised.stdout.extend(generated.stdout);
-        optimised.stderr.extend(generated.stderr);
+        optimised.stderr.extend(more.bytes());
         Ok(optimised)
-    }
-
-    /// Verifies that the compiler takes the new signatures as predicted, when the real code object is made later or
-    /// never. Only the signatures matter, so empty bodies will do, at a small part of the cost.
-    fn rehearse(&self, generate: Job, mut module: Module, name: &str, outcome: &Outcome) -> Result<(), Obstacle> {
-        let (Some(ir), Some(object)) = (generate.source(), generate.output()) else { return Ok(()) };
-        module.bodies.edit(&module.globals, |_, body| {
-            let mut empty = Body::default();
-            empty.params.extend(body.params.iter().map(|&param| kernarg_ir::Param { name: None, ..param }));
-            let (entry, end) = (empty.add_block(), empty.add_inst(InstData::new(Op::Unreachable, Type::VOID), &[]));
-            empty[entry].insts.push(end);
-            empty.layout.push(entry);
-            *body = empty;
-        });
-        write_bitcode(ir, &module)?;
-        self.execute(&generate)?;
-        toolchain::verify(name, &files::read(object)?, outcome)?;
-        Ok(())
     }
 }
 
+/// `module`, with nothing in its functions.
+fn without_code(mut module: Module) -> Module {
+    let kernels: HashSet<Global> = facts::kernels(&module).collect();
+    module.bodies.edit(&module.globals, |function, body| {
+        *body = emptied(body, if kernels.contains(&function) { Op::Ret } else { Op::Unreachable });
+    });
+    module
+}
+
+/// A body with the parameters of `body`, and no instruction but `end`.
+fn emptied(body: &Body, end: Op) -> Body {
+    let mut empty = Body::default();
+    empty.params.extend(body.params.iter().map(|&param| Param { name: None, ..param }));
+    let (entry, end) = (empty.add_block(), empty.add_inst(InstData::new(end, Type::VOID), &[]));
+    empty[entry].insts.push(end);
+    empty.layout.push(entry);
+    empty
+}
+
 /// `job`, made to generate code for the optimised bitcode in `ir`.
-fn code_generator(job: &Job, ir: &Path) -> Job {
-    let mut job = job.clone().without(|flag, _| SPENT_FLAGS.iter().any(|spent| flag == *spent)).setting("-x", "ir");
+fn code_generator(job: &Job, ir: &Path) -> Result<Job, Obstacle> {
+    let mut job = job.clone().without(|flag, _| SPENT_FLAGS.iter().any(|spent| flag == *spent));
     job.arguments.pop();
-    job.arguments.retain(|argument| argument != "-v" && !starts_with(argument, "-ftime-trace"));
-    job.arguments.extend(["-disable-llvm-passes".into(), ir.into()]);
-    job
+    job.arguments
+        .retain(|argument| !SPENT_SWITCHES.iter().any(|spent| starts_with(argument, spent)) && argument != "-v");
+    job.arguments.push("-disable-llvm-passes".into());
+    // This flag lets the code generator fuse more than the IR says, which changes how results are rounded. Clang reads
+    // it only for a source file, so it is given an idle one with the bitcode linked in.
+    if job.has("-ffp-contract=fast") && job.value("-x").is_some_and(|language| language != "ir") {
+        let idle = ir.with_extension("idle");
+        write(&idle, b"typedef int kernarg_idle;\n")?;
+        job.arguments.extend(["-mlink-bitcode-file".into(), ir.into(), idle.into()]);
+        // Even an idle HIP source defines a symbol.
+        let is_hip = job.value("-x").is_some_and(|language| starts_with(language, "hip"));
+        return Ok(if is_hip { job.setting("-x", "c++") } else { job });
+    }
+    job.arguments.push(ir.into());
+    Ok(job.setting("-x", "ir"))
 }
 
 /// LLVM's own flag would mark arguments that `preload` has reason to leave in memory.

@@ -9,7 +9,9 @@ pub mod support;
 
 mod baseline;
 mod bitcode;
+mod cc;
 mod check;
+mod command;
 mod containers;
 mod explain_binaries;
 mod fix;

@@ -1,5 +1,6 @@
 //! Tests against LLVM's own tools, which fail without them. A module per subject.
 
+mod cc;
 mod entry_abi;
 mod interface;
 mod passes;
