@@ -5,6 +5,9 @@ use std::ops::Range;
 use crate::target::Os;
 use crate::{Argument, DWORD, Extent, KernelFacts, Target, hidden};
 
+/// The alignment that runtimes give every segment, whatever the metadata asks for.
+pub const SEGMENT_ALIGN: u64 = 16;
+
 /// Without a known OS, the segment starts with nine dwords of launch dimensions.
 const LEGACY_HEADER_SIZE: u64 = 36;
 

@@ -31,6 +31,15 @@ pub fn is_worthwhile(instructions: usize) -> bool {
     instructions >= MIN_INSTRUCTIONS && rayon::current_num_threads() > 1
 }
 
+/// Runs two jobs that stand for about `instructions` instructions in all. Either may spread over threads itself.
+pub fn join<A: Send, B: Send>(
+    instructions: usize,
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if is_worthwhile(instructions) { rayon::join(first, second) } else { (first(), second()) }
+}
+
 /// Maps `items`, which stand for about `instructions` instructions in all.
 pub fn map<T: Send, R: Send>(items: Vec<T>, instructions: usize, each: impl Fn(T) -> R + Sync) -> Vec<R> {
     map_with(items, instructions, || (), |(), item| each(item))

@@ -1,10 +1,7 @@
 //! Sizes, alignments and offsets, as a data layout string defines them.
 
-use std::sync::{Arc, PoisonError, RwLock};
-
-use hashbrown::HashMap;
-
-use super::{Align, Const, Tables, Type, TypeData, sign_extend};
+use super::lazy_map::LazyMap;
+use super::{Align, Tables, Type, TypeData, Value, sign_extend};
 use crate::limits::MAX_ADDRESS_SPACE;
 
 const AMDGCN: &str = "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-\
@@ -66,7 +63,7 @@ pub struct DataLayout {
     floats: Vec<(u32, Alignments)>,
     vectors: Vec<(u32, Alignments)>,
     aggregates: Alignments,
-    structs: RwLock<HashMap<Type, Arc<StructLayout>>>,
+    structs: LazyMap<StructLayout>,
 }
 
 impl Default for DataLayout {
@@ -119,7 +116,7 @@ impl DataLayout {
             floats: Vec::new(),
             vectors: Vec::new(),
             aggregates: Alignments::NONE,
-            structs: RwLock::default(),
+            structs: LazyMap::default(),
         };
         for part in DEFAULTS.split('-').chain(text.split('-').filter(|_| !text.is_empty())) {
             layout.apply(part).ok_or_else(|| format!("`{part}` is not a valid part of a data layout"))?;
@@ -244,10 +241,12 @@ impl DataLayout {
     }
 
     /// Where the fields of a struct lie. It is computed once, since structs can share their parts many times over.
-    pub fn struct_layout(&self, tables: &Tables, ty: Type) -> Arc<StructLayout> {
-        if let Some(known) = self.structs.read().unwrap_or_else(PoisonError::into_inner).get(&ty) {
-            return Arc::clone(known);
-        }
+    #[inline]
+    pub fn struct_layout(&self, tables: &Tables, ty: Type) -> &StructLayout {
+        self.structs.get_or_make(ty, || self.lay_out(tables, ty))
+    }
+
+    fn lay_out(&self, tables: &Tables, ty: Type) -> StructLayout {
         let body = tables.struct_body(ty);
         let (mut end, mut align) = (0, Align::ONE);
         let place = |field| {
@@ -259,23 +258,32 @@ impl DataLayout {
         };
         let offsets = tables.parts(ty).map(place).collect();
         let is_sized = body.is_some() && tables.parts(ty).all(|field| self.is_sized(tables, field));
-        let layout = Arc::new(StructLayout { size: align.round_up(end), align, offsets, is_sized });
-        self.structs.write().unwrap_or_else(PoisonError::into_inner).insert(ty, Arc::clone(&layout));
-        layout
+        StructLayout { size: align.round_up(end), align, offsets, is_sized }
     }
 
-    /// The bytes that a `getelementptr` over `source` adds to a pointer into `address_space`, if every index is an
-    /// integer constant (`Some`). It wraps at the index width, as the instruction does.
+    /// [`Self::gep_offset`] for operands, which have to be integer constants.
+    pub fn constant_gep_offset(
+        &self,
+        tables: &Tables,
+        address_space: u32,
+        source: Type,
+        indices: &[Value],
+    ) -> Option<i64> {
+        self.gep_offset(tables, address_space, source, indices.iter().map(|index| tables.signed_of(index.as_const()?)))
+    }
+
+    /// The bytes that a `getelementptr` over `source` adds to a pointer into `address_space`, if every index is known.
+    /// It wraps at the index width, as the instruction does.
     pub fn gep_offset(
         &self,
         tables: &Tables,
         address_space: u32,
         source: Type,
-        indices: impl IntoIterator<Item = Option<Const>>,
+        indices: impl IntoIterator<Item = Option<i64>>,
     ) -> Option<i64> {
         let (mut offset, mut outer) = (0u64, None);
         for index in indices {
-            let index = tables.signed_of(index?)? as u64;
+            let index = index? as u64;
             let member = outer.map_or(Some(source), |outer| tables.member_type(outer, index))?;
             let step = match outer.filter(|&outer| tables.struct_body(outer).is_some()) {
                 Some(outer) => self.struct_layout(tables, outer).offsets[index as usize],

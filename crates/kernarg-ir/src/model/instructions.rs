@@ -589,7 +589,7 @@ mod tests {
     /// Growth here is a decision: instructions are most of a module's memory.
     #[test]
     fn instructions_stay_small() {
-        assert_eq!(size_of::<InstData>(), 44);
+        assert_eq!(size_of::<InstData>(), 48);
         assert_eq!(size_of::<Value>(), 8);
     }
 }

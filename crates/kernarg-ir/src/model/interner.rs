@@ -11,9 +11,9 @@ const SHARDS: usize = 8;
 
 /// Half a hash beside the index, so that growing a table touches no value.
 #[derive(Clone, Copy)]
-struct Slot {
-    hash: u32,
-    index: u32,
+pub(crate) struct Slot {
+    pub hash: u32,
+    pub index: u32,
 }
 
 /// A cache line each, so that threads in different shards do not slow each other.
@@ -34,7 +34,8 @@ impl<T> Default for Interner<T> {
 }
 
 /// Spreads a stored hash over the 64 bits from which a table takes its bucket and its tag.
-pub(super) fn widen(hash: u32) -> u64 {
+#[inline]
+pub(crate) fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 

@@ -69,7 +69,7 @@ impl Instruction {
 
     /// The mnemonic, without a suffix such as `_e32` or `_dpp`. A scaled matrix instruction has its unscaled name.
     pub fn name(&self) -> &'static str {
-        self.opcode.name
+        self.opcode.name()
     }
 
     /// The size in bytes.

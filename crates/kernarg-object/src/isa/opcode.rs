@@ -85,13 +85,16 @@ pub(super) const fn va(dwords: u8) -> Shape {
     Shape { switchable: true, ..v(dwords) }
 }
 
+const LONGEST_NAME: usize = 35;
+
 #[derive(Debug)]
 pub(super) struct Opcode {
     format: Format,
     number: u16,
     /// A bit for each processor of the table that has this opcode.
     processors: u8,
-    pub name: &'static str,
+    /// Padded with spaces. A pointer would have to be relocated whenever the program starts.
+    name: [u8; LONGEST_NAME],
     /// The size in bytes, without the literal or extension that an operand may add.
     pub size: u8,
     pub effect: Effect,
@@ -100,20 +103,28 @@ pub(super) struct Opcode {
     pub sources: [Shape; 3],
 }
 
+impl Opcode {
+    pub fn name(&self) -> &str {
+        str::from_utf8(self.name.trim_ascii_end()).unwrap_or_default()
+    }
+}
+
 pub(super) const fn op(
     format: Format,
     number: u16,
     processors: u8,
-    name: &'static str,
+    name: &str,
     size: u8,
     effect: Effect,
     [destination, mask_destination, first, second, third]: [Shape; 5],
 ) -> Opcode {
+    let mut padded = [b' '; LONGEST_NAME];
+    padded.split_at_mut(name.len()).0.copy_from_slice(name.as_bytes());
     Opcode {
         format,
         number,
         processors,
-        name,
+        name: padded,
         size,
         effect,
         destination,

@@ -8,7 +8,8 @@ use kernarg_ir::debug_info::Key;
 use kernarg_ir::{AttrKind, MdKind, text};
 
 use super::{Explainer, Prediction};
-use crate::preload::reads::{Finder, Read, Reader, SEGMENT_POINTER};
+use crate::facts::SEGMENT_POINTER;
+use crate::preload::reads::{Finder, Read, Reader};
 use crate::report::{Arg, Kernel, Obstacle, Place};
 
 impl Explainer<'_> {

@@ -8,9 +8,9 @@ use kernarg_abi::{KernelFacts, Target};
 use kernarg_ir::analysis::Uses;
 use kernarg_ir::{AttrKind, Body, Const, ConstKind, Entity, Global, Inst, Module, Op, Value, intrinsics};
 
-use crate::facts::AddressSpace;
+use crate::facts::{AddressSpace, HIDDEN_POINTER};
 use crate::passes::calls::CallGraph;
-use crate::passes::hidden_loads::{CleanedUp, HiddenLoads, IMPLICITARG_PTR};
+use crate::passes::hidden_loads::{CleanedUp, HiddenLoads};
 use crate::preload::Cause;
 use crate::preload::reads::{Finder, Reader};
 
@@ -127,7 +127,7 @@ impl<'a> Scanner<'a> {
         let is_openmp = module.metadata.module_flag(&module.tables, "openmp").is_some();
         Self {
             module,
-            implicitarg_ptr: module.find_global(IMPLICITARG_PTR),
+            implicitarg_ptr: module.find_global(HIDDEN_POINTER),
             hidden_loads: HiddenLoads::new(module),
             finder: Finder::new(module, &module.layout),
             printf: module.find_global("printf").filter(|_| !is_openmp),

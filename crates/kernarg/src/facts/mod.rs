@@ -11,6 +11,11 @@ use kernarg_ir::{Attr, AttrSet, CallingConv, DataLayout, Entity, Global, Metadat
 pub use arguments::{AddressSpace, argument};
 pub use described::described_arguments;
 
+/// The intrinsic that returns the address of the segment.
+pub const SEGMENT_POINTER: &str = "llvm.amdgcn.kernarg.segment.ptr";
+/// The intrinsic that returns the address of the hidden block.
+pub const HIDDEN_POINTER: &str = "llvm.amdgcn.implicitarg.ptr";
+
 /// A module whose target cannot be worked with.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum FactsError {

@@ -86,19 +86,21 @@ impl Resolver<'_> {
                 self.walk(source, term, steps)
             }
             (Op::GetElementPtr(source), [base, indices @ ..]) if is_pointer => {
-                let offset_with = |variable: u64| {
-                    let variable = self.tables.const_bits(Type::I64, variable);
-                    let indices = indices.iter().map(|index| index.as_const().or(Some(variable)));
-                    let space = self.tables.address_space(self.body[inst].ty)?;
-                    self.layout.gep_offset(self.tables, space, source, indices).map(|offset| offset as u64)
+                let space = self.tables.address_space(self.body[inst].ty)?;
+                let offset_with = |variable: i64| {
+                    let number =
+                        |index: &Value| index.as_const().map_or(Some(variable), |it| self.tables.signed_of(it));
+                    let offset = self.layout.gep_offset(self.tables, space, source, indices.iter().map(number));
+                    offset.map(|offset| offset as u64)
                 };
-                let fixed = term.base.wrapping_add(offset_with(0)?);
+                let at_zero = offset_with(0)?;
+                let fixed = term.base.wrapping_add(at_zero);
                 let mut variables = indices.iter().filter(|index| index.as_const().is_none());
                 match (variables.next(), variables.next()) {
                     (None, _) => self.walk(*base, Term { base: fixed, ..term }, steps),
                     (Some(&index), None) => {
                         let base = fixed.wrapping_add((*self.offsets.get(base)?)?);
-                        self.walk(index, Term { base, scale: offset_with(1)?.wrapping_sub(offset_with(0)?) }, steps)
+                        self.walk(index, Term { base, scale: offset_with(1)?.wrapping_sub(at_zero) }, steps)
                     }
                     _ => None,
                 }

@@ -33,7 +33,7 @@ mod search;
 mod signature;
 mod version;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use kernarg_abi::Target;
 use kernarg_abi::target::LlvmVersion;
 use kernarg_ir::{Global, Module};
@@ -99,12 +99,12 @@ pub fn preload(module: &mut Module, options: &Options) -> Result<Outcome, Preloa
     });
 
     let mut outcome = Outcome { llvm, kernels: Vec::with_capacity(selected.len()) };
+    let mut changes = HashMap::new();
     for (kernel, (kernel_outcome, change)) in plans.into_iter().flatten() {
         outcome.kernels.push(kernel_outcome);
-        if let Some(change) = change {
-            rewrite::apply(module, &facts, kernel, &change);
-        }
+        changes.extend(change.map(|change| (kernel, change)));
     }
+    rewrite::apply(module, &facts, &changes);
     Ok(outcome)
 }
 

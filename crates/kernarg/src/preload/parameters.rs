@@ -6,22 +6,37 @@ use kernarg_abi::preload::{Carrier, HiddenWord, Run};
 use kernarg_abi::target::CodeObjectVersion;
 use kernarg_abi::{DWORD, ValueType};
 use kernarg_ir::analysis::Namer;
-use kernarg_ir::{Attr, AttrKind, AttrSet, Body, Global, Module, Param, Tables, Type};
+use kernarg_ir::{Attr, AttrKind, AttrList, AttrSet, Body, Global, GlobalData, Module, Param, Tables, Type};
 use smallvec::SmallVec;
 
 use super::assemble::Piece;
 use super::plan::Change;
 use super::signature::Role;
 
-/// Changes the type and attributes of `kernel` and the parameters of its `body`, but no instruction. Returns the
-/// pieces that the new parameters offer.
+/// The new type and attributes of a kernel.
+pub struct Header {
+    ty: Type,
+    attrs: AttrList,
+}
+
+impl Header {
+    pub fn give_to(self, kernel: &mut GlobalData) {
+        kernel.value_type = self.ty;
+        if let Some(function) = kernel.as_function_mut() {
+            function.attrs = self.attrs;
+        }
+    }
+}
+
+/// Changes the parameters of `body`, but no instruction. Returns the header that goes with them, and the pieces that
+/// they offer.
 pub fn change(
-    module: &mut Module,
+    module: &Module,
     kernel: Global,
     body: &mut Body,
     change: &Change,
     version: CodeObjectVersion,
-) -> Vec<Piece> {
+) -> (Header, Vec<Piece>) {
     let (tables, signature) = (&module.tables, &change.signature);
     let old = &tables[module.attrs_of(kernel)];
     let inreg = Attr::Flag(AttrKind::InReg);
@@ -54,7 +69,7 @@ pub fn change(
 
     if !signature.hidden.is_empty() {
         let hidden_attrs = tables.attr_set([inreg, tables.string_attr(HiddenArg::ATTRIBUTE, "")]);
-        let mut namer = Namer::new(body);
+        let mut namer = Namer::for_marked_names(body, &[b"_hidden_"]);
         for &word in &signature.hidden {
             let (ty, param) = (tables.int_type(word.slot.size as u32 * 8), body.params.len() as u32);
             let name = namer.fresh(body, &name_of(word, version).map(str::as_bytes));
@@ -68,12 +83,7 @@ pub fn change(
     let waivers = change.waived.attributes().map(|key| tables.string_attr(key, ""));
     let attrs = tables.attr_list(tables.with_attrs(old.function, waivers), old.result, &attrs);
     let types: Vec<Type> = body.params.iter().map(|param| param.ty).collect();
-    let global = &mut module.globals[kernel];
-    global.value_type = tables.function_type(Type::VOID, &types, false);
-    if let Some(function) = global.as_function_mut() {
-        function.attrs = attrs;
-    }
-    pieces
+    (Header { ty: tables.function_type(Type::VOID, &types, false), attrs }, pieces)
 }
 
 fn name_of(word: HiddenWord, version: CodeObjectVersion) -> [&'static str; 3] {

@@ -9,12 +9,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Cause;
 use super::address::{Address, Resolver};
-use crate::facts::AddressSpace;
-
-/// The intrinsic that returns the address of the segment.
-pub const SEGMENT_POINTER: &str = "llvm.amdgcn.kernarg.segment.ptr";
-/// The intrinsic that returns the address of the hidden block.
-pub const HIDDEN_POINTER: &str = "llvm.amdgcn.implicitarg.ptr";
+use crate::facts::{AddressSpace, HIDDEN_POINTER, SEGMENT_POINTER};
 
 /// The index of `llvm.memcpy`'s source among a call's operands, of which the callee is the first.
 const COPY_SOURCE_OPERAND: u32 = 2;
@@ -143,8 +138,8 @@ impl<'a> Finder<'a> {
                 let space = self.module.tables.address_space(user.ty);
                 let step = match (user.op, space) {
                     (Op::GetElementPtr(source), Some(space)) => {
-                        let indices = body.operands(used.user)[1..].iter().map(|index| index.as_const());
-                        self.layout.gep_offset(&self.module.tables, space, source, indices)
+                        let indices = &body.operands(used.user)[1..];
+                        self.layout.constant_gep_offset(&self.module.tables, space, source, indices)
                     }
                     (
                         Op::Cast(CastOp::AddrSpaceCast | CastOp::BitCast),

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use kernarg_abi::DWORD;
-use kernarg_abi::layout::Slot;
+use kernarg_abi::layout::{SEGMENT_ALIGN, Slot};
 use kernarg_abi::preload::Carrier;
 use kernarg_ir::{
     Access, Align, Attr, AttrKind, AttrList, AttrSet, Body, Bundle, Call, CallKind, CallingConv, CastOp, DataLayout,
@@ -12,39 +12,64 @@ use kernarg_ir::{
 
 use super::address::Address;
 use super::assemble::Assembler;
-use super::parameters;
+use super::parameters::{self, Header};
 use super::plan::Change;
-use super::reads::{HIDDEN_POINTER, Read, Reader, SEGMENT_POINTER, member_offset};
-use crate::facts::{AddressSpace, ModuleFacts};
+use super::reads::{Read, Reader, member_offset};
+use crate::facts::{AddressSpace, HIDDEN_POINTER, ModuleFacts, SEGMENT_POINTER};
 
 /// The tag of the operand bundle that keeps a kernel's hidden block alive. See [`anchor_hidden_block`].
 const ANCHOR_TAG: &str = "kernarg.hidden_block";
-/// What the runtime aligns the segment to.
-const SEGMENT_ALIGN: u64 = 16;
 
-/// Makes `change` to `kernel`.
-pub fn apply(module: &mut Module, facts: &ModuleFacts, kernel: Global, change: &Change) {
-    let Some(mut body) = module.bodies.take(kernel) else { return };
-    let structs = detach_structs(module, kernel, &mut body, change);
-    let pieces = parameters::change(module, kernel, &mut body, change, facts.target(kernel).code_object);
+/// Calls of intrinsics that the module may not declare yet, each with its callee's name.
+type OpenCalls = Vec<(Inst, &'static str)>;
+
+/// Makes each change to its kernel: to the bodies in parallel, and then to the rest of the module in its order.
+pub fn apply(module: &mut Module, facts: &ModuleFacts, changes: &HashMap<Global, Change>) {
+    let mut bodies = std::mem::take(&mut module.bodies);
+    let edits = bodies.edit(&module.globals, |kernel, body| {
+        changes.get(&kernel).map(|change| (kernel, edit_body(module, facts, kernel, body, change)))
+    });
+    for (kernel, (header, open_calls)) in edits.into_iter().flatten() {
+        header.give_to(&mut module.globals[kernel]);
+        if let Some(body) = bodies.get_mut(kernel) {
+            open_calls.into_iter().for_each(|(call, name)| body.operands_mut(call)[0] = intrinsic(module, name));
+        }
+    }
+    module.bodies = bodies;
+}
+
+fn edit_body(
+    module: &Module,
+    facts: &ModuleFacts,
+    kernel: Global,
+    body: &mut Body,
+    change: &Change,
+) -> (Header, OpenCalls) {
+    /// About how many instructions rebuild one read.
+    const INSTS_PER_READ: usize = 4;
+    let room = INSTS_PER_READ * (change.served.len() + change.signature.carriers.len() + 1);
+    body.reserve(room, 2 * room);
+
+    let structs = detach_structs(module, kernel, body, change);
+    let (header, pieces) = parameters::change(module, kernel, body, change, facts.target(kernel).code_object);
+    let mut prelude = Prelude::default();
     if !structs.is_empty() || change.served.iter().any(|read| !matches!(read.reader, Reader::Param)) {
-        let assembler = Assembler::new(&module.tables, facts.layout(module), &mut body, &pieces);
+        let assembler = Assembler::new(&module.tables, facts.layout(module), body, &pieces);
         let editor = Editor { assembler, structs: &structs, before: HashMap::new() };
         let Served { values, mut replacements, removed } = editor.serve(&change.served);
-        for dead in remove_dead_addresses(module, &mut body, &removed) {
+        for dead in remove_dead_addresses(module, body, &removed) {
             // Debug records may still name it.
             replacements.push((dead, module.tables.const_poison(body[dead].ty).into()));
         }
 
-        let mut prelude = Vec::new();
-        replacements.extend(struct_addresses(module, kernel, &mut body, &structs, &mut prelude));
+        replacements.extend(struct_addresses(module, kernel, body, &structs, &mut prelude));
         if !change.signature.hidden.is_empty() {
-            prelude.push(anchor_hidden_block(module, &mut body));
+            anchor_hidden_block(&module.tables, body, &mut prelude);
         }
-        replace(&mut body, replacements);
-        insert_at_entry(&mut body, prelude.into_iter().chain(values));
+        replace(body, replacements);
+        insert_at_entry(body, prelude.insts.into_iter().chain(values));
     }
-    module.bodies.insert(kernel, body);
+    (header, prelude.open_calls)
 }
 
 fn replace(body: &mut Body, replacements: Vec<(Inst, Value)>) {
@@ -247,63 +272,81 @@ fn remove_dead_addresses(module: &Module, body: &mut Body, removed: &[Inst]) -> 
     dead
 }
 
-/// For each struct, what its remaining uses get: its address in the segment. New instructions go to `prelude`.
+/// What goes at the start of the entry block, before the values that are made from parameters.
+#[derive(Default)]
+struct Prelude {
+    insts: Vec<Inst>,
+    open_calls: OpenCalls,
+}
+
+impl Prelude {
+    fn emit(&mut self, body: &mut Body, data: InstData, operands: &[Value]) -> Inst {
+        let inst = body.add_inst(data, operands);
+        self.insts.push(inst);
+        inst
+    }
+
+    /// A call of an intrinsic that returns an address in the segment.
+    fn call_for_pointer(&mut self, tables: &Tables, body: &mut Body, name: &'static str, attrs: AttrList) -> Inst {
+        let call =
+            Call { signature: pointer_getter(tables), attrs, conv: CallingConv::default(), kind: CallKind::Plain };
+        let data = InstData::new(Op::Call(call), tables.pointer_type(AddressSpace::CONSTANT));
+        let inst = self.emit(body, data, &[tables.const_poison(Type::PTR).into()]);
+        self.open_calls.push((inst, name));
+        inst
+    }
+}
+
+/// For each struct, what its remaining uses get: its address in the segment.
 fn struct_addresses(
-    module: &mut Module,
+    module: &Module,
     kernel: Global,
     body: &mut Body,
     structs: &[Struct],
-    prelude: &mut Vec<Inst>,
+    prelude: &mut Prelude,
 ) -> Vec<(Inst, Value)> {
-    let has_debug_info = module.globals[kernel].attachment(MdKind::DBG).is_some();
+    let (tables, has_debug_info) = (&module.tables, module.globals[kernel].attachment(MdKind::DBG).is_some());
     let mut segment = None;
     let mut address_of = |known: &Struct| {
         if !has_debug_info && !body.insts().any(|inst| body.operands(inst).contains(&known.stand_in.into())) {
-            return module.tables.const_poison(known.pointer_type).into();
+            return tables.const_poison(known.pointer_type).into();
         }
-        let mut emit = |body: &mut Body, inst| {
-            prelude.push(inst);
-            (Value::Inst(inst), body[inst].ty)
-        };
-        let (segment, ty) = *segment.get_or_insert_with(|| {
-            let aligned = module.tables.attr_set([Attr::Int(AttrKind::Align, SEGMENT_ALIGN)]);
-            let attrs = module.tables.attr_list(AttrSet::EMPTY, aligned, &[]);
-            let call = call_for_pointer(module, body, SEGMENT_POINTER, attrs);
-            emit(body, call)
+        let segment = *segment.get_or_insert_with(|| {
+            let aligned = tables.attr_set([Attr::Int(AttrKind::Align, SEGMENT_ALIGN)]);
+            prelude.call_for_pointer(tables, body, SEGMENT_POINTER, tables.attr_list(AttrSet::EMPTY, aligned, &[]))
         });
-        let mut step = InstData::new(Op::GetElementPtr(Type::I8), ty);
-        step.flags = Flags::INBOUNDS;
-        let step = body.add_inst(step, &[segment, module.tables.const_bits(Type::I64, known.bytes.offset).into()]);
-        let (address, _) = emit(body, step);
-        if known.pointer_type == ty {
+        let step = InstData::with_flags(Op::GetElementPtr(Type::I8), Flags::INBOUNDS, body[segment].ty);
+        let offset = tables.const_bits(Type::I64, known.bytes.offset);
+        let address = prelude.emit(body, step, &[segment.into(), offset.into()]).into();
+        if known.pointer_type == step.ty {
             return address;
         }
-        let cast = body.add_inst(InstData::new(Op::Cast(CastOp::AddrSpaceCast), known.pointer_type), &[address]);
-        emit(body, cast).0
+        prelude.emit(body, InstData::new(Op::Cast(CastOp::AddrSpaceCast), known.pointer_type), &[address]).into()
     };
     structs.iter().map(|known| (known.stand_in, address_of(known))).collect()
 }
 
-/// A call that asks for the hidden block and that no optimiser removes, though it compiles to nothing.
+/// Adds a call that asks for the hidden block and that no optimiser removes, though it compiles to nothing.
 ///
 /// LLVM's attributor does not count hidden parameters as a use of the block. If the module were optimised again with
 /// the loads gone, the block would drop out of the segment and the SGPRs be filled from past its end.
-fn anchor_hidden_block(module: &mut Module, body: &mut Body) -> Inst {
+fn anchor_hidden_block(tables: &Tables, body: &mut Body, prelude: &mut Prelude) {
     let effects = MemoryEffects::everywhere(MemoryAccess::None).with(MemoryLocation::Inaccessible, MemoryAccess::Write);
-    let function = module.tables.attr_set([Attr::Int(AttrKind::Memory, effects.0)]);
-    let call = call_for_pointer(module, body, HIDDEN_POINTER, module.tables.attr_list(function, AttrSet::EMPTY, &[]));
-    body.set_bundles(call, &[Bundle { tag: module.tables.symbol(ANCHOR_TAG), inputs: 0 }]);
-    call
+    let function = tables.attr_set([Attr::Int(AttrKind::Memory, effects.0)]);
+    let call = prelude.call_for_pointer(tables, body, HIDDEN_POINTER, tables.attr_list(function, AttrSet::EMPTY, &[]));
+    body.set_bundles(call, &[Bundle { tag: tables.symbol(ANCHOR_TAG), inputs: 0 }]);
 }
 
-/// A call of an intrinsic that returns an address in the segment.
-fn call_for_pointer(module: &mut Module, body: &mut Body, name: &str, attrs: AttrList) -> Inst {
-    let ty = module.tables.pointer_type(AddressSpace::CONSTANT);
-    let signature = module.tables.function_type(ty, &[], false);
+/// The type of the intrinsics that return an address in the segment.
+fn pointer_getter(tables: &Tables) -> Type {
+    tables.function_type(tables.pointer_type(AddressSpace::CONSTANT), &[], false)
+}
+
+/// The address of such an intrinsic, which is declared if need be.
+fn intrinsic(module: &mut Module, name: &str) -> Value {
     // Every LLVM fills in an intrinsic's attributes, and not every LLVM can read those of version 22.
     let callee = module
         .find_global(name)
-        .unwrap_or_else(|| module.declare_function(name.as_bytes(), signature, AttrList::EMPTY));
-    let call = Call { signature, attrs, conv: CallingConv::default(), kind: CallKind::Plain };
-    body.add_inst(InstData::new(Op::Call(call), ty), &[module.globals.address(&module.tables, callee).into()])
+        .unwrap_or_else(|| module.declare_function(name.as_bytes(), pointer_getter(&module.tables), AttrList::EMPTY));
+    module.globals.address(&module.tables, callee).into()
 }

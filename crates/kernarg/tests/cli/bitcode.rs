@@ -51,7 +51,7 @@ fn every_command_takes_bitcode_whatever_its_name() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("kernel.ll");
     let name = path.to_str().unwrap();
-    for arguments in [&["explain", name][..], &["abi", "--emit", "c", name]] {
+    for arguments in [&["explain", name][..], &["abi", "--emit", "header", name]] {
         let outputs = [kernarg(["opt", "-S"], KERNEL).bytes(), assemble(KERNEL)].map(|input| {
             std::fs::write(&path, input).unwrap();
             kernarg(arguments, "").text()

@@ -81,7 +81,6 @@ pub fn write(module: &Module) -> Result<Vec<u8>, Unwritable> {
     let (bodies, work): (Vec<_>, _) = (module.bodies.iter(&module.globals).collect(), module.bodies.inst_count());
     let runs = divide(&bodies, work);
     let survey = Survey::new(module, version, parallel::map(runs.clone(), work, |run| Mentions::of(module, run)))?;
-    let bodies = parallel::map(runs, work, |run| FunctionWriter::write_all(&survey, run));
 
     let mut stream = Stream::default();
     stream.words(&MAGIC);
@@ -90,7 +89,9 @@ pub fn write(module: &Module) -> Result<Vec<u8>, Unwritable> {
         stream.record(identification::EPOCH, &[identification::CURRENT_EPOCH]);
     });
     let string_table = stream.block(block::MODULE, |stream| {
-        let string_table = write_tables(stream, &survey)?;
+        let write_bodies = || parallel::map(runs, work, |run| FunctionWriter::write_all(&survey, run));
+        let (bodies, string_table) = parallel::join(work, write_bodies, || write_tables(stream, &survey));
+        let string_table = string_table?;
         // A block ends at a word boundary, and the tables end with one, so bodies can be joined as bytes.
         stream.reserve(bodies.iter().flatten().map(Vec::len).sum::<usize>() + 2 * string_table.len());
         bodies.into_iter().try_for_each(|run| run.map(|run| stream.words(&run)))?;

@@ -152,11 +152,9 @@ impl DiKind {
         if self.is_canonical(given) {
             return given.into();
         }
-        let present = given.iter().fold(0u128, |keys, field| keys | 1 << field.key as u32);
-        let find = |key: Key| {
-            let is_present = present >> key as u32 & 1 != 0;
-            is_present.then(|| given.iter().find(|field| field.key == key).map(|field| field.value))?
-        };
+        let mut places = [u32::MAX; Key::ALL.len()];
+        given.iter().enumerate().rev().for_each(|(place, field)| places[field.key as usize] = place as u32);
+        let find = |key: Key| given.get(places[key as usize] as usize).map(|field| field.value);
         let is_virtual = || matches!(find(Key::SpFlags), Some(FieldValue::Int(flags)) if flags & VIRTUALITY_MASK != 0);
         let mut fields = SmallVec::<[Field; 24]>::new();
         for spec in self.schema().iter().filter(|spec| spec.ty != FieldType::List) {

@@ -1,10 +1,7 @@
 //! The blocks of a function, and its local names.
 
-use std::borrow::Cow;
-
-use hashbrown::HashMap;
-
 use super::Parser;
+use super::local_names::LocalNames;
 use crate::text::cursor::Ident;
 use crate::{Block, Body, Error, Inst, Name, Param, Position, Result, Type, UseOrder, Value};
 
@@ -17,7 +14,7 @@ pub(super) struct Locals<'a> {
     /// Ordered by number. Unless the text skips some, the number is the index.
     numbered: Vec<(u32, Value, Type)>,
     next_number: u32,
-    named: HashMap<Cow<'a, [u8]>, (Value, Type)>,
+    named: LocalNames,
     /// Uses that come before their definition. Until the end of the body, each is a [`placeholder`].
     forward: Vec<(Ident<'a>, Type, Position)>,
     /// The instructions of the block being parsed.
@@ -31,11 +28,6 @@ fn placeholder(index: u32) -> u32 {
 
 impl<'a> Locals<'a> {
     pub fn reset(&mut self) {
-        // Clearing costs as much as a table's capacity, so one huge function must not leave it huge.
-        const SLACK: usize = 1024;
-        if self.named.capacity() > 8 * self.named.len() + SLACK {
-            self.named = HashMap::default();
-        }
         self.named.clear();
         self.numbered.clear();
         self.forward.clear();
@@ -48,7 +40,7 @@ impl<'a> Locals<'a> {
     fn find(&self, name: &Ident) -> Option<(Value, Type)> {
         match *name {
             Ident::Numbered(number) => self.find_numbered(number),
-            Ident::Named(ref name) => self.named.get(&**name).copied(),
+            Ident::Named(ref name) => self.named.find(&self.body, name),
         }
     }
 
@@ -77,12 +69,10 @@ impl<'a> Locals<'a> {
                 self.numbered.push((number, value, ty));
                 Ok(None)
             }
-            Ident::Named(name) => {
-                let stored = self.body.add_name(&name);
-                self.named.try_insert(name, (value, ty)).map(|_| Some(stored)).map_err(|taken| {
-                    Error::new(position, format!("`%{}` is defined twice", Ident::Named(taken.entry.key().clone())))
-                })
-            }
+            Ident::Named(name) => match self.named.define(&mut self.body, &name, value, ty) {
+                None => Err(Error::new(position, format!("`%{}` is defined twice", Ident::Named(name)))),
+                stored => Ok(stored),
+            },
         }
     }
 }

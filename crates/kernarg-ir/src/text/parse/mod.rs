@@ -16,6 +16,7 @@ mod constants;
 mod debug_info;
 mod globals;
 mod instructions;
+mod local_names;
 mod metadata;
 mod outline;
 mod scope;

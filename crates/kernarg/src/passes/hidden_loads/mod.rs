@@ -7,9 +7,7 @@ use kernarg_ir::analysis::Uses;
 use kernarg_ir::{Body, CastOp, Const, Inst, Module, Op, Value};
 
 pub(crate) use self::cleaned_up::CleanedUp;
-
-/// The intrinsic that returns the address of the hidden block.
-pub const IMPLICITARG_PTR: &str = "llvm.amdgcn.implicitarg.ptr";
+use crate::facts::HIDDEN_POINTER;
 
 /// A simple load of exactly one of [`HiddenArg::PRELOADABLE`], as an integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +28,7 @@ pub struct HiddenLoads {
 impl HiddenLoads {
     /// A finder for `module`.
     pub fn new(module: &Module) -> Self {
-        let intrinsic = module.find_global(IMPLICITARG_PTR);
+        let intrinsic = module.find_global(HIDDEN_POINTER);
         Self { intrinsic: intrinsic.map(|intrinsic| module.globals.address(&module.tables, intrinsic)) }
     }
 
@@ -68,8 +66,7 @@ pub fn constant_step(module: &Module, body: &Body, inst: Inst) -> Option<i64> {
     match body[inst].op {
         Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast) => Some(0),
         Op::GetElementPtr(source) => {
-            let indices = body.operands(inst)[1..].iter().map(|index| index.as_const());
-            module.layout.gep_offset(&module.tables, space, source, indices)
+            module.layout.constant_gep_offset(&module.tables, space, source, &body.operands(inst)[1..])
         }
         _ => None,
     }

@@ -11,9 +11,7 @@ use kernarg_ir::{AttrKind, Global, Module, intrinsics};
 use self::recipe::RecipeMaker;
 use super::by_signature::BySignature;
 use super::is_amdgpu_kernel;
-use crate::facts::ModuleFacts;
-
-const SEGMENT_PTR: &str = "llvm.amdgcn.kernarg.segment.ptr";
+use crate::facts::{ModuleFacts, SEGMENT_POINTER};
 
 /// Runs the pass on every kernel.
 pub fn run(module: &mut Module, facts: &ModuleFacts) {
@@ -31,7 +29,7 @@ pub fn run(module: &mut Module, facts: &ModuleFacts) {
     }
     let metadata = recipe::load_metadata(module, recipes.values.iter().flatten());
 
-    let intrinsic = intrinsics::declare(module, SEGMENT_PTR, &[]);
+    let intrinsic = intrinsics::declare(module, SEGMENT_POINTER, &[]);
     let common = emit::Common::new(module, intrinsic, metadata);
     let (tables, globals) = (&module.tables, &module.globals);
     module.bodies.edit(globals, |kernel, body| {

@@ -1,7 +1,7 @@
 //! How to get each argument of a kernel from the segment, with every type, constant and node that this takes.
 
 use hashbrown::HashMap;
-use kernarg_abi::layout::Layout;
+use kernarg_abi::layout::{Layout, SEGMENT_ALIGN};
 use kernarg_abi::{DWORD, Target};
 use kernarg_ir::{
     Align, Attachment, Attr, AttrKind, AttrList, AttrSet, Const, Global, MdKind, Metadata, Module, Tables, Type,
@@ -11,8 +11,6 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::facts::{AddressSpace, Memo, ModuleFacts};
 
-/// The alignment that runtimes give every segment.
-const SEGMENT_ALIGN: u64 = 16;
 const DWORD_BITS: u64 = u32::BITS as u64;
 
 /// The lowering of one signature.

@@ -166,7 +166,7 @@ impl<'a> PointerWalk<'a> {
         let (layout, tables) = (&self.module.layout, &self.module.tables);
         let space = tables.address_space(body[gep].ty)?;
         let indices = &body.operands(gep)[1..];
-        if let Some(step) = layout.gep_offset(tables, space, source, indices.iter().map(|index| index.as_const())) {
+        if let Some(step) = layout.constant_gep_offset(tables, space, source, indices) {
             return Some(smallvec![step]);
         }
         let mut values = Values::new(self.module, self.graph);
@@ -187,7 +187,9 @@ impl<'a> PointerWalk<'a> {
         }
         choices
             .into_iter()
-            .map(|choice| layout.gep_offset(tables, space, source, choice.into_iter().map(Some)))
+            .map(|choice| {
+                layout.gep_offset(tables, space, source, choice.into_iter().map(|index| tables.signed_of(index)))
+            })
             .collect()
     }
 
@@ -227,9 +229,10 @@ impl<'a> PointerWalk<'a> {
                 Op::Alloca { .. } => return Some((inst, offset)),
                 Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast) => {}
                 Op::GetElementPtr(source) => {
-                    let indices = body.operands(inst)[1..].iter().map(|index| index.as_const());
+                    let indices = &body.operands(inst)[1..];
                     let space = tables.address_space(body[inst].ty)?;
-                    offset = offset.checked_add(self.module.layout.gep_offset(tables, space, source, indices)?)?;
+                    offset =
+                        offset.checked_add(self.module.layout.constant_gep_offset(tables, space, source, indices)?)?;
                 }
                 _ => return None,
             }
