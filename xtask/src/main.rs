@@ -26,6 +26,8 @@ enum Task {
     Opcodes,
     /// Rewrites the processor table of kernarg-abi
     Processors,
+    /// Prints a module that is large in one way
+    Shape { shape: bench::Shape, count: usize },
 }
 
 fn main() -> anyhow::Result<()> {
@@ -36,5 +38,6 @@ fn main() -> anyhow::Result<()> {
         Task::Intrinsics => intrinsics::run(),
         Task::Opcodes => opcodes::run(),
         Task::Processors => processors::run(),
+        Task::Shape { shape, count } => Ok(io::stdout().write_all(shape.module(count).as_bytes())?),
     }
 }

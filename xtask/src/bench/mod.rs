@@ -13,7 +13,7 @@ use anyhow::{Result, ensure};
 
 use self::inputs::{Input, Inputs};
 use self::measure::{Cost, Job};
-use self::shapes::Shape;
+pub use self::shapes::Shape;
 
 /// What to measure.
 #[derive(clap::Args)]
@@ -27,6 +27,12 @@ pub struct Options {
     /// Add a row for the three passes on this file of IR
     #[arg(long, value_name = "FILE")]
     input: Vec<PathBuf>,
+    /// Add a row for `check` on this folder of code objects, or this library with uncompressed bundles
+    #[arg(long, value_name = "PATH")]
+    package: Vec<PathBuf>,
+    /// Also time each job as a call from this interpreter, in which kernarg is installed
+    #[arg(long, value_name = "PROGRAM")]
+    python: Option<PathBuf>,
     /// Measure how time and memory grow with ten times the input, in place of the comparison
     #[arg(long)]
     growth: bool,
@@ -47,26 +53,34 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn comparison(options: &Options, kernarg: &Path, inputs: &Inputs) -> Result<()> {
-    println!("| Job | Input | Size | LLVM | kernarg | Ratio | One thread | Memory, LLVM | kernarg |");
-    println!("|---|---|--:|--:|--:|--:|--:|--:|--:|");
-    let extra = options.input.iter().map(|path| (&rows::PIPELINE, Input::File(path.clone())));
-    for (task, input) in rows::all().into_iter().chain(extra) {
+    println!("| Job | Input | Size | LLVM | kernarg | Ratio | One thread | From Python | Memory, LLVM | kernarg |");
+    println!("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|");
+    let files = options.input.iter().map(|path| (&rows::PIPELINE, Input::File(path.clone())));
+    let packages = options.package.iter().map(|path| match path.is_dir() {
+        true => (&rows::CHECK_FOLDER, Input::File(path.clone())),
+        false => (&rows::CHECK_LIBRARY, Input::Library(path.clone())),
+    });
+    let python = options.python.as_deref().map(std::path::absolute).transpose()?;
+    for (task, input) in rows::all().into_iter().chain(files).chain(packages) {
         if !format!("{} {input}", task.name).contains(&options.filter) {
             continue;
         }
-        let path = inputs.path(&input)?;
-        let ours = Job::new(kernarg, task.ours, &path, inputs.scratch());
-        let jobs = [Job::of_llvm(task.theirs, &path, inputs.scratch()), ours.clone().on_one_thread(), ours];
-        let [theirs, one_thread, ours] = measure::side_by_side(&jobs)?;
-        let ratio = |cost: Cost| theirs.time.as_secs_f64() / cost.time.as_secs_f64();
+        let (path, folder) = (inputs.path(&input)?, inputs.scratch());
+        let ours = Job::new(kernarg, task.ours, &path, folder);
+        let mut jobs = vec![Job::of_llvm(task.theirs, &path, folder), ours.clone().on_one_thread(), ours];
+        jobs.extend(python.as_ref().zip(task.python).map(|(python, call)| Job::of_python(python, call, &path, folder)));
+        let costs = measure::side_by_side(&jobs)?;
+        let (theirs, one_thread, ours) = (costs[0], costs[1], costs[2]);
+        let ratio = |cost: &Cost| format!("{:.1}x", theirs.time.div_duration_f64(cost.time));
         println!(
-            "| {} | {input} | {} | {} | {} | {:.1}x | {:.1}x | {} | {} |",
+            "| {} | {input} | {} | {} | {} | {} | {} | {} | {} | {} |",
             task.name,
-            size(path.metadata()?.len()),
+            if path.is_dir() { String::new() } else { size(path.metadata()?.len()) },
             time(theirs.time),
             time(ours.time),
-            ratio(ours),
-            ratio(one_thread),
+            ratio(&ours),
+            ratio(&one_thread),
+            costs.get(3).map(ratio).unwrap_or_default(),
             size(theirs.memory),
             size(ours.memory),
         );
@@ -76,22 +90,21 @@ fn comparison(options: &Options, kernarg: &Path, inputs: &Inputs) -> Result<()> 
 
 fn growth(options: &Options, kernarg: &Path, inputs: &Inputs) -> Result<()> {
     const SIZES: [usize; 2] = [5_000, 50_000];
-    println!("| Shape | Job | At 5,000 | At 50,000 | Time | Memory |");
-    println!("|---|---|--:|--:|--:|--:|");
-    for &shape in <Shape as clap::ValueEnum>::value_variants() {
-        for task in rows::SCALING.iter().filter(|task| format!("{} {shape}", task.name).contains(&options.filter)) {
-            let [small, large] = SIZES.map(|count| inputs.path(&Input::Shape(shape, count)));
-            let jobs = [small?, large?].map(|path| Job::new(kernarg, task.ours, &path, inputs.scratch()));
-            let [small, large] = measure::side_by_side(&jobs)?;
-            println!(
-                "| {shape} | {} | {} | {} | {:.1}x | {:.1}x |",
-                task.name,
-                time(small.time),
-                time(large.time),
-                large.time.as_secs_f64() / small.time.as_secs_f64(),
-                large.memory as f64 / small.memory as f64,
-            );
+    println!("| Shape | {} |", rows::SCALING.map(|task| task.name).join(" | "));
+    println!("|---|{}", "--:|".repeat(rows::SCALING.len()));
+    let shapes = <Shape as clap::ValueEnum>::value_variants().iter();
+    for &shape in shapes.filter(|shape| shape.to_string().contains(&options.filter)) {
+        let [small, large] = SIZES.map(|count| inputs.path(&Input::Shape(shape, count)));
+        let paths = [small?, large?];
+        print!("| {shape} |");
+        for task in rows::SCALING {
+            let jobs = paths.each_ref().map(|path| Job::new(kernarg, task.ours, path, inputs.scratch()));
+            let costs = measure::side_by_side(&jobs)?;
+            let (small, large) = (costs[0], costs[1]);
+            let (slower, larger) = (large.time.div_duration_f64(small.time), large.memory as f64 / small.memory as f64);
+            print!(" {}: {slower:.1}x, {larger:.1}x |", time(large.time));
         }
+        println!();
     }
     Ok(())
 }
