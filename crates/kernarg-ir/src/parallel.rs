@@ -22,12 +22,17 @@ pub fn allow_joining_the_pool() {
     MAY_JOIN_POOL.store(true, Ordering::Relaxed);
 }
 
+/// Starts threads if work on about this many instructions is coming, so that they are ready by then.
+pub fn expect_work(instructions: usize) {
+    if instructions >= MIN_INSTRUCTIONS && MAY_JOIN_POOL.swap(false, Ordering::Relaxed) {
+        // Unlike the global pool, this one does not wait for its threads. If it fails, the global one will do.
+        std::mem::forget(rayon::ThreadPoolBuilder::new().use_current_thread().build());
+    }
+}
+
 /// Whether work on about this many instructions is worth spreading over threads.
 pub fn is_worthwhile(instructions: usize) -> bool {
-    if instructions >= MIN_INSTRUCTIONS && MAY_JOIN_POOL.swap(false, Ordering::Relaxed) {
-        // It fails if there is a pool already, which will do.
-        let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
-    }
+    expect_work(instructions);
     instructions >= MIN_INSTRUCTIONS && rayon::current_num_threads() > 1
 }
 

@@ -148,8 +148,8 @@ impl Index<Name> for Body {
 
     #[inline]
     fn index(&self, name: Name) -> &[u8] {
-        let start = name.index().checked_sub(1).map_or(0, |previous| self.name_ends[previous]);
-        &self.name_bytes[start as usize..self.name_ends[name.index()] as usize]
+        let (text, len) = self.name_and_rest(name);
+        &text[..len]
     }
 }
 
@@ -257,16 +257,27 @@ impl Body {
         (&self.name_bytes, &self.name_ends)
     }
 
+    /// A name followed by all later ones, and its length.
+    #[inline]
+    pub(crate) fn name_and_rest(&self, name: Name) -> (&[u8], usize) {
+        let start = name.index().checked_sub(1).map_or(0, |previous| self.name_ends[previous]) as usize;
+        (&self.name_bytes[start..], self.name_ends[name.index()] as usize - start)
+    }
+
     /// The name of a parameter, block or instruction that has one.
     #[inline]
     pub fn name_of(&self, value: Value) -> Option<&[u8]> {
-        let name = match value {
+        self.name_id(value).map(|name| &self[name])
+    }
+
+    #[inline]
+    pub(crate) fn name_id(&self, value: Value) -> Option<Name> {
+        match value {
             Value::Inst(inst) => self[inst].name,
             Value::Param(index) => self.params[index as usize].name,
             Value::Block(block) => self[block].name,
             Value::Const(_) | Value::Metadata(_) => None,
-        };
-        name.map(|name| &self[name])
+        }
     }
 }
 

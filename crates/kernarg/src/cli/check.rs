@@ -44,7 +44,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let baseline = arguments.baseline.as_deref().map(read_baseline).transpose()?;
     if let Some(path) = &arguments.save_baseline {
-        super::ensure_not_binary(path, "--save-baseline")?;
+        super::ensure_not_kernels(path, "--save-baseline")?;
     }
     let report = progress::show(|progress| {
         let options =

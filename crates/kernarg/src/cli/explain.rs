@@ -55,7 +55,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         return super::why_divergent::run(&arguments.files, &options, value, arguments.json);
     }
     if let Some(path) = &arguments.html {
-        super::ensure_not_binary(path, "--html")?;
+        super::ensure_not_kernels(path, "--html")?;
     }
     let mut explained = progress::show(|progress| explain::inputs(Source::Paths(&arguments.files), &options, progress));
     let status = if explained.faults.is_empty() { SUCCESS } else { FAILURE };

@@ -112,10 +112,16 @@ fn parse(mut arguments: impl Iterator<Item = OsString>) -> Cli {
     })
 }
 
-/// Refuses to write a report over a binary, as `--html lib/*.so` would.
-fn ensure_not_binary(path: &Path, option: &str) -> anyhow::Result<()> {
-    let is_binary = path.is_file() && kernarg_object::container::is_binary(&crate::files::read(path)?);
-    anyhow::ensure!(!is_binary, "{} is a binary; {option} takes the name of the file to write", path.display());
+/// Refuses to write a report over IR or a binary, as `--html lib/*.so` would.
+fn ensure_not_kernels(path: &Path, option: &str) -> anyhow::Result<()> {
+    if path.is_file() {
+        let bytes = crate::files::read(path)?;
+        let is_ir =
+            path.extension().is_some_and(|extension| extension == "ll") || kernarg_ir::bitcode::is_bitcode(&bytes);
+        let advice = format!("{option} takes the name of the file to write");
+        anyhow::ensure!(!is_ir, "{} is IR; {advice}", path.display());
+        anyhow::ensure!(!kernarg_object::container::is_binary(&bytes), "{} is a binary; {advice}", path.display());
+    }
     Ok(())
 }
 

@@ -90,3 +90,15 @@ fn a_closed_pipe_ends_each_command_quietly() {
         assert_eq!((run.status, &*run.stderr), (Some(0), ""), "{arguments:?}");
     }
 }
+
+#[test]
+fn a_report_is_not_written_over_ir() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, contents) in [("first.ll", KERNEL.into()), ("first", kernarg(["opt"], KERNEL).bytes())] {
+        let path = folder.path().join(name);
+        std::fs::write(&path, &contents).unwrap();
+        let error = run(command().args(["explain", "--html"]).arg(&path).arg("-"), KERNEL).error();
+        assert!(error.contains("is IR; --html takes the name of the file to write"), "{error}");
+        assert_eq!(std::fs::read(&path).unwrap(), contents);
+    }
+}

@@ -92,7 +92,7 @@ fn every_truncation_is_an_error_with_an_offset() {
 
 #[test]
 fn damaged_files_never_panic() {
-    let cases = std::env::var("KERNARG_TEST_CASES").map_or(300, |cases| cases.parse().unwrap());
+    let cases = crate::support::cases(300) as usize;
     let mut random = fastrand::Rng::with_seed(4);
     let mut reported = 0;
     for (file, _) in samples() {

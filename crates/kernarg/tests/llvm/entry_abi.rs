@@ -14,7 +14,7 @@ use xtask::generate;
 use crate::tools::{llvm, llvm_version};
 
 fn kernel_count() -> usize {
-    std::env::var("KERNARG_TEST_CASES").map_or(24, |count| count.parse().unwrap())
+    crate::support::cases(24) as usize
 }
 
 fn predict(ir: &str, cpu: &str, preload_count: u32, llvm: u32) -> (Module, Vec<Prediction>) {

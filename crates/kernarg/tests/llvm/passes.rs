@@ -17,7 +17,7 @@ const REST: &str = "amdgpu-preload-kernel-arguments,function(amdgpu-lower-kernel
 const PROCESSORS: [&str; 5] = ["gfx942", "gfx90a", "gfx803", "gfx1100", "gfx1250"];
 
 fn seeds(default: u64) -> impl Iterator<Item = (u64, &'static str)> {
-    let count = std::env::var("KERNARG_TEST_CASES").map_or(default, |count| count.parse().unwrap());
+    let count = crate::support::cases(default);
     (0..count).zip(PROCESSORS.into_iter().cycle())
 }
 

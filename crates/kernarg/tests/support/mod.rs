@@ -3,10 +3,9 @@
 pub mod attributes;
 pub mod binary;
 pub mod bitcode;
-
-pub mod programs;
-
 pub mod invalid;
+pub mod manual;
+pub mod programs;
 
 use std::ffi::OsStr;
 use std::io::{Seek, Write};

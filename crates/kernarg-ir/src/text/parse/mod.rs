@@ -49,12 +49,14 @@ pub fn parse(source: &[u8], options: &ReadOptions) -> Result<Module> {
 
 fn parse_by(method: Method, source: &[u8], options: &ReadOptions) -> Result<Module> {
     const BYTES_PER_INSTRUCTION: usize = 50;
+    let work = source.len() / BYTES_PER_INSTRUCTION;
+    parallel::expect_work(work);
     let tables = Tables::default();
     let items = outline::outline(source, method);
     let (scope, preamble) = Scope::new(source, &items, method, &tables, options)?;
     let parts = parallel::map_with(
         batches(&items),
-        source.len() / BYTES_PER_INSTRUCTION,
+        work,
         || Parser::new(source, &tables, &scope),
         |parser, batch| parser.batch(batch),
     );

@@ -2,9 +2,9 @@
 
 use super::Printer;
 use super::numbering::{LoneNumbering, operand_nodes};
-use super::out::Out;
+use super::out::{Out, is_plain};
 use crate::analysis::Predecessors;
-use crate::{Block, Body, Entity, Global, Inst, MetadataOperand, Type, Value};
+use crate::{Block, Body, Entity, Global, Inst, MetadataOperand, Name, Type, Value};
 
 /// The column of the comment after a label.
 const COMMENT_COLUMN: usize = 50;
@@ -16,6 +16,8 @@ pub struct FunctionPrinter<'p> {
     pub(super) body: &'p Body,
     /// The numbers of the values without a name: parameters, then blocks, then instructions.
     numbers: Vec<u32>,
+    /// Whether no name has a byte that needs quotes.
+    has_plain_names: bool,
     /// Present if instructions are printed one by one, and not as part of the module.
     lone: Option<LoneNumbering<'p>>,
 }
@@ -83,7 +85,7 @@ impl<'p> FunctionPrinter<'p> {
                 number(inst.into(), body[inst].name.is_none() && body[inst].ty != Type::VOID);
             }
         }
-        Self { printer, function, body, numbers, lone: None }
+        Self { printer, function, body, numbers, has_plain_names: is_plain(body.name_storage().0), lone: None }
     }
 
     pub(super) fn lone_group(&self, group: crate::AttrSet) -> Option<u32> {
@@ -124,16 +126,33 @@ impl<'p> FunctionPrinter<'p> {
 
     #[inline]
     fn local_name(&self, out: &mut Out, value: Value) {
-        match self.body.name_of(value) {
-            Some(name) => out.name(name),
+        match self.body.name_id(value) {
+            Some(name) => self.name(out, name),
             None => out.number(self.number(value)),
+        }
+    }
+
+    fn name(&self, out: &mut Out, name: Name) {
+        const SHORT: usize = 32;
+        let (text, len) = self.body.name_and_rest(name);
+        match text.first_chunk::<SHORT>() {
+            Some(padded) if self.has_plain_names && (1..=SHORT).contains(&len) && !padded[0].is_ascii_digit() => {
+                out.first_of(padded, len);
+            }
+            _ => out.name(&text[..len]),
         }
     }
 
     #[inline(always)]
     pub(super) fn value(&self, out: &mut Out, value: Value) {
         match value {
-            Value::Inst(inst) if self.body[inst].name.is_none() => out.numbered("%", self.number(value)),
+            Value::Inst(inst) => match self.body[inst].name {
+                None => out.numbered("%", self.number(value)),
+                Some(name) => {
+                    out.byte(b'%');
+                    self.name(out, name);
+                }
+            },
             _ => self.any_value(out, value),
         }
     }

@@ -1,4 +1,4 @@
-//! The printer. One serial walk numbers what has no name; then pieces of the module are printed in parallel, and
+//! The printer. A walk numbers what has no name; then pieces of the module are printed in parallel, and
 //! written in order.
 
 mod attributes;

@@ -4,6 +4,7 @@ use hashbrown::HashMap;
 
 use crate::{
     AttrSet, Body, Entity, Global, GlobalKind, Metadata, MetadataOperand, Module, Node, NodeContent, Op, Value,
+    parallel,
 };
 
 const UNNUMBERED: u32 = u32::MAX;
@@ -42,34 +43,63 @@ pub trait Walk {
         }
     }
 
-    fn walk_global(&mut self, module: &Module, global: Global, stack: &mut Vec<Node>) {
-        for attachment in &module.globals[global].attachments {
-            self.walk_node(module, attachment.node, stack);
-        }
-        if let Some(body) = module.bodies.get(global) {
-            self.walk_body(module, body, stack);
+    #[inline]
+    fn walk(&mut self, module: &Module, mention: Mention, stack: &mut Vec<Node>) {
+        match mention {
+            Mention::Group(group) => self.meet_group(group),
+            Mention::Node(node) => self.walk_node(module, node, stack),
         }
     }
 
-    fn walk_body(&mut self, module: &Module, body: &Body, stack: &mut Vec<Node>) {
-        body.insts().for_each(|inst| {
-            let data = &body[inst];
-            if let Op::Call(_) | Op::DebugRecord(_) = data.op {
-                for node in operand_nodes(body, body.operands(inst)) {
-                    self.walk_node(module, node, stack);
-                }
-            }
-            if let Op::Call(call) = data.op {
-                self.meet_group(module.tables[call.attrs].function);
-            }
-            if let Some(location) = data.dbg {
-                self.walk_node(module, location, stack);
-            }
-            for attachment in body.attachments(inst) {
-                self.walk_node(module, attachment.node, stack);
+    fn walk_global(&mut self, module: &Module, global: Global, stack: &mut Vec<Node>) {
+        each_mention(module, global, |mention| self.walk(module, mention, stack));
+    }
+}
+
+/// Something with a number that a global or its body names.
+#[derive(Clone, Copy)]
+pub enum Mention {
+    Group(AttrSet),
+    Node(Node),
+}
+
+#[inline]
+fn each_mention(module: &Module, global: Global, mut each: impl FnMut(Mention)) {
+    module.globals[global].attachments.iter().for_each(|attachment| each(Mention::Node(attachment.node)));
+    let Some(body) = module.bodies.get(global) else { return };
+    body.insts().for_each(|inst| {
+        let data = &body[inst];
+        if let Op::Call(_) | Op::DebugRecord(_) = data.op {
+            operand_nodes(body, body.operands(inst)).for_each(|node| each(Mention::Node(node)));
+        }
+        if let Op::Call(call) = data.op {
+            each(Mention::Group(module.tables[call.attrs].function));
+        }
+        if let Some(location) = data.dbg {
+            each(Mention::Node(location));
+        }
+        body.attachments(inst).iter().for_each(|attachment| each(Mention::Node(attachment.node)));
+    });
+}
+
+/// What each function mentions, in order. Bodies are searched in parallel, and a thread leaves out what it has seen.
+fn mentions_of_functions(module: &Module) -> Vec<Vec<Mention>> {
+    let functions = module.globals.functions().map(|(function, _)| function).collect();
+    let groups = module.tables.attr_set_count();
+    let nothing_seen = || vec![false; groups + module.metadata.nodes().len()];
+    parallel::map_with(functions, module.bodies.inst_count(), nothing_seen, |is_seen, function| {
+        let mut mentions = Vec::new();
+        each_mention(module, function, |mention| {
+            let index = match mention {
+                Mention::Group(group) => group.index(),
+                Mention::Node(node) => groups + node.index(),
+            };
+            if !std::mem::replace(&mut is_seen[index], true) {
+                mentions.push(mention);
             }
         });
-    }
+        mentions
+    })
 }
 
 /// The nodes among an instruction's operands.
@@ -151,8 +181,8 @@ impl Numbering {
             numbering.walk_node(module, node, stack);
         }
         numbering.outside_bodies = (numbering.nodes.len() as u32, numbering.groups.len() as u32);
-        for (function, _) in module.globals.functions() {
-            numbering.walk_global(module, function, stack);
+        for mention in mentions_of_functions(module).into_iter().flatten() {
+            numbering.walk(module, mention, stack);
         }
         numbering
     }

@@ -20,16 +20,12 @@ impl DerefMut for Out {
     }
 }
 
-/// The bytes that a name can have without quotes. The lexer also accepts `$`.
-const IS_PLAIN: [bool; 256] = {
-    let mut plain = [false; 256];
-    let mut byte = 0;
-    while byte < 128 {
-        plain[byte as usize] = matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'.' | b'_');
-        byte += 1;
-    }
-    plain
-};
+/// Whether a name can have all these bytes without quotes. The lexer also accepts `$`.
+#[inline]
+pub fn is_plain(name: &[u8]) -> bool {
+    // Without an early exit, this runs on many bytes at once.
+    name.iter().fold(true, |all, &byte| all & (byte.is_ascii_alphanumeric() | matches!(byte, b'-' | b'.' | b'_')))
+}
 
 impl Out {
     /// Lets `print` append to a caller's `text`.
@@ -159,8 +155,7 @@ impl Out {
     /// The name of a value, type or comdat, without its sigil.
     #[inline]
     pub fn name(&mut self, name: &[u8]) {
-        let is_plain = name.iter().fold(true, |all, &byte| all & IS_PLAIN[usize::from(byte)]);
-        if is_plain && name.first().is_some_and(|first| !first.is_ascii_digit()) {
+        if is_plain(name) && name.first().is_some_and(|first| !first.is_ascii_digit()) {
             self.text(name)
         } else {
             self.quoted(name)

@@ -8,7 +8,7 @@ mod dead;
 
 use hashbrown::HashMap;
 use kernarg_abi::ImplicitInputs;
-use kernarg_ir::{Attr, AttrList, AttrSet, Entity, Module, Tables, intrinsics};
+use kernarg_ir::{Attr, AttrSet, Entity, Global, Module, Tables, intrinsics, parallel};
 
 use self::bounds::Annotations;
 use super::calls::{CallGraph, Opacity};
@@ -22,21 +22,30 @@ pub fn run(module: &mut Module, facts: &ModuleFacts) {
     let agprs = agprs::infer(module, facts, &graph);
     let bounds = bounds::infer(module, facts, &graph);
 
-    let mut sets: HashMap<(AttrSet, Inferred), AttrSet> = HashMap::new();
-    let mut lists: HashMap<(AttrList, AttrSet), AttrList> = HashMap::new();
-    for &function in graph.functions() {
-        let opacity = graph.opacity(function);
-        if opacity == Some(Opacity::Exempt)
-            || opacity.is_some() && module.name_of(function).starts_with(intrinsics::PREFIX)
-        {
-            continue;
-        }
+    let takes_attributes = |&function: &Global| match graph.opacity(function) {
+        Some(Opacity::Exempt) => false,
+        Some(_) => !module.name_of(function).starts_with(intrinsics::PREFIX),
+        None => true,
+    };
+    let functions: Vec<Global> = graph.functions().iter().copied().filter(takes_attributes).collect();
+    let key = |function: Global| {
         let index = function.index();
-        let inferred = Inferred { waived: !needs.of(function), agprs: agprs[index], bounds: bounds[index] };
-        let (tables, list, set) = (&module.tables, module.attrs_of(function), module.function_attrs(function));
-        let set = *sets.entry((set, inferred)).or_insert_with(|| inferred.added_to(tables, set));
+        (
+            module.attrs_of(function),
+            Inferred { waived: !needs.of(function), agprs: agprs[index], bounds: bounds[index] },
+        )
+    };
+    let tables = &module.tables;
+    let waivers = ImplicitInputs::ATTRIBUTES.map(|(input, name)| (input, tables.string_attr(name, "")));
+    let (lists, indices) = parallel::map_distinct(&functions, key, HashMap::new, |sets, function| {
+        let (list, inferred) = key(function);
+        let old = tables[list].function;
+        let new = *sets.entry((old, inferred)).or_insert_with(|| inferred.added_to(tables, old, &waivers));
+        tables.with_function_attrs(list, new)
+    });
+    for (function, index) in functions.into_iter().zip(indices) {
         if let Some(function) = module.globals[function].as_function_mut() {
-            function.attrs = *lists.entry((list, set)).or_insert_with(|| tables.with_function_attrs(list, set));
+            function.attrs = lists[index];
         }
     }
     dead::remove(module, &graph);
@@ -51,8 +60,8 @@ struct Inferred {
 }
 
 impl Inferred {
-    fn added_to(&self, tables: &Tables, set: AttrSet) -> AttrSet {
-        let waivers = self.waived.attributes().map(|name| tables.string_attr(name, ""));
+    fn added_to(&self, tables: &Tables, set: AttrSet, waivers: &[(ImplicitInputs, Attr)]) -> AttrSet {
+        let waivers = waivers.iter().filter(|(input, _)| self.waived.contains(*input)).map(|(_, attr)| attr.clone());
         let agprs = self.agprs.filter(|_| tables.string_value(set, agprs::ATTRIBUTE).is_none());
         let agprs = agprs.map(|count| list_attr(tables, agprs::ATTRIBUTE, &[count]));
         tables.with_attrs(set, agprs.into_iter().chain(waivers).chain(self.bounds.attributes(tables)))

@@ -112,7 +112,7 @@ fn run_kernel(
 
 /// Runs `share` tenths of the cases, from `first_seed` on.
 fn check(setup: Setup, first_seed: u64, share: u64) {
-    let cases: u64 = std::env::var("KERNARG_TEST_CASES").map_or(300, |cases| cases.parse().unwrap());
+    let cases = crate::support::cases(300);
     let (count, mut load_free) = (cases * share / 10, 0);
     for start in (0..count).step_by(BATCH as usize) {
         let tally = run_batch(setup, first_seed + start..first_seed + count.min(start + BATCH), |text| text);
