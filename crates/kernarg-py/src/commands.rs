@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use kernarg::check::baseline::Baseline;
+use kernarg::names::KernelPattern;
 use kernarg::opt::OptError;
 use kernarg::preload::Outcome;
-use kernarg::report::KernelPattern;
 use kernarg::{files, scan, toolchain};
 use kernarg_abi::Target;
 use kernarg_abi::target::LlvmVersion;

@@ -3,7 +3,8 @@
 use std::io;
 
 use kernarg::check;
-use kernarg::report::{self, Detail, Palette};
+use kernarg::report::{self, Detail};
+use kernarg::style::Palette;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;

@@ -13,8 +13,8 @@ use kernarg_object::isa::Isa;
 use kernarg_object::{CodeObject, Function, Kernel, prologue};
 
 use crate::check::{self, Code, Finding, NothingChecked, Severity, rules};
-use crate::report::printable;
 use crate::scan::{self, Found, Source};
+use crate::words::printable;
 
 /// The SGPRs at the top of an allocation that stand for VCC, FLAT_SCRATCH and XNACK_MASK.
 const SPECIAL_SGPRS: u32 = 6;

@@ -6,7 +6,7 @@ use kernarg_ir::{Module, TypeData};
 
 use crate::explain::{self, ExplainError, Prediction, Predictions};
 use crate::facts;
-use crate::report::NothingToReport;
+use crate::names::NothingToReport;
 
 /// What to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -13,6 +13,7 @@
 //! | [`interface`] | Writes assembly skeletons and C headers |
 //! | [`opt`], [`passes`], [`uniformity`] | Do what LLVM 22's passes do |
 //! | [`facts`] | Reads from IR what the ABI rules need |
+//! | [`names`], [`style`] | Select kernels by name, and give reports their look |
 //!
 //! ```
 //! use kernarg::input::Source;
@@ -43,10 +44,13 @@ pub mod fix;
 pub mod input;
 pub mod interface;
 pub mod launcher;
+pub mod names;
 pub mod opt;
 pub mod passes;
 pub mod preload;
 pub mod report;
 pub mod scan;
+pub mod style;
 pub mod toolchain;
 pub mod uniformity;
+mod words;

@@ -10,7 +10,7 @@ use kernarg_object::container::{self, Member, Place};
 use rayon::prelude::*;
 
 use crate::files;
-use crate::report::printable;
+use crate::words::printable;
 
 /// Fewer files than this are not worth starting threads for. A large one starts its own.
 const PARALLEL_FILES: usize = 16;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::metadata::{Arg, ValueKind};
+use crate::metadata::{Arg, ValueKind, name_in_source};
 
 /// Hands out identifiers that differ from each other.
 #[derive(Default)]
@@ -23,7 +23,7 @@ impl Identifiers {
 pub(super) fn arg_name(index: usize, arg: &Arg<'_>) -> String {
     match (&arg.name, arg.kind) {
         (_, ValueKind::Hidden(hidden)) => hidden.kind().to_owned(),
-        (Some(name), _) => name.to_string(),
+        (Some(name), _) => name_in_source(name).to_owned(),
         (None, _) => format!("arg{index}"),
     }
 }

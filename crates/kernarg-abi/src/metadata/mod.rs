@@ -176,6 +176,11 @@ pub struct Metadata<'a> {
     pub kernels: Vec<Kernel<'a>>,
 }
 
+/// An argument's `.name` without the suffix that Clang gives a pointer when it moves it to the global address space.
+pub fn name_in_source(name: &str) -> &str {
+    name.strip_suffix(".coerce").unwrap_or(name)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -163,7 +163,7 @@ impl Report {
 
     /// Writes the report as JSON.
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        crate::report::write_json(self, out)
+        crate::style::write_json(self, out)
     }
 
     fn empty() -> Self {

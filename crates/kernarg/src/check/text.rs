@@ -5,7 +5,9 @@ use std::fmt;
 use std::io::{self, Write};
 
 use super::{Finding, Report, Severity};
-use crate::report::{Palette, counted, demangle, printable};
+use crate::names::demangle;
+use crate::style::Palette;
+use crate::words::{counted, printable};
 
 /// One line: the location, the kernel if there is one, and the message.
 impl fmt::Display for Finding {

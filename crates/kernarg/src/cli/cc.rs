@@ -76,7 +76,7 @@ pub fn run(Arguments { max_dwords, verbose, command }: &Arguments) -> anyhow::Re
 fn print(built: &Built, is_verbose: bool) -> anyhow::Result<()> {
     io::stderr().write_all(&built.stderr)?;
     for (name, outcome) in built.outcomes.iter().filter(|_| is_verbose) {
-        writeln!(io::stderr(), "kernarg: {}: {outcome}", crate::report::printable(name))?;
+        writeln!(io::stderr(), "kernarg: {}: {outcome}", crate::words::printable(name))?;
     }
     io::stdout().write_all(&built.stdout)?;
     Ok(io::stdout().flush()?)

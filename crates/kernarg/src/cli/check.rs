@@ -8,8 +8,8 @@ use super::{FAILURE, SUCCESS, progress};
 use crate::check::baseline::Baseline;
 use crate::check::{self, Code, Options};
 use crate::files;
-use crate::report::Palette;
 use crate::scan::Source;
+use crate::style::Palette;
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -9,8 +9,8 @@ use anyhow::Context;
 use super::SUCCESS;
 use super::preload::Common;
 use crate::input::Source;
-use crate::report::counted;
 use crate::toolchain::{Compiled, Search, Toolchain};
+use crate::words::counted;
 use crate::{files, preload};
 
 #[derive(clap::Args)]

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 
 use super::llc::LlcArguments;
 use super::{FAILURE, SUCCESS, progress};
-use crate::report::{Detail, Palette, Report, listed};
+use crate::report::{Detail, Report};
 use crate::scan::Source;
+use crate::style::Palette;
+use crate::words::listed;
 use crate::{explain, files};
 
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, anyhow, ensure};
 
 use super::{SUCCESS, report};
-use crate::report::counted;
+use crate::words::counted;
 use crate::{files, fix};
 
 #[derive(clap::Args)]

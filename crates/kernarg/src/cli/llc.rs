@@ -4,7 +4,7 @@ use kernarg_abi::Target;
 use kernarg_abi::target::LlvmVersion;
 
 use crate::explain::Options;
-use crate::report::KernelPattern;
+use crate::names::KernelPattern;
 
 #[derive(clap::Args)]
 pub struct LlcArguments {

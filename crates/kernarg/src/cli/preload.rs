@@ -11,8 +11,8 @@ use super::SUCCESS;
 use super::output::{Form, write_module};
 use crate::files::STANDARD_STREAM;
 use crate::input::Source;
+use crate::names::KernelPattern;
 use crate::preload::{self, Options};
-use crate::report::KernelPattern;
 
 #[derive(clap::Args)]
 #[command(after_help = "\

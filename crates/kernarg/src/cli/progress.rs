@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::report::printable;
 use crate::scan::Progress;
+use crate::words::printable;
 
 /// A scan that ends sooner shows nothing.
 const DELAY: Duration = Duration::from_millis(300);

@@ -10,7 +10,7 @@ use super::SUCCESS;
 use crate::explain::Options;
 use crate::facts::{ModuleFacts, TargetOptions};
 use crate::input::Source;
-use crate::report::write_json;
+use crate::style::write_json;
 use crate::uniformity::why::why_divergent;
 
 pub fn run(files: &[PathBuf], options: &Options, value: &str, json: bool) -> anyhow::Result<u8> {

@@ -4,7 +4,8 @@ use kernarg_abi::hazard::Hazard;
 use kernarg_abi::user_sgprs::UserInputs;
 
 use crate::preload::{Cause, KernelOutcome, Remaining};
-use crate::report::{Gain, Kernel, Leftover, input_title, listed};
+use crate::report::{Gain, Kernel, Leftover, input_title};
+use crate::words::listed;
 
 /// The gain for the kernel that `kernel` reports on. `command` is how to run `preload` for it.
 pub(super) fn gain(kernel: &Kernel, outcome: &KernelOutcome, command: &str) -> Gain {

@@ -7,12 +7,14 @@ use std::slice;
 use kernarg_abi::Target;
 use kernarg_object::container::{self, MemberKind};
 
-use super::{ExplainError, Options};
+use super::{ExplainError, Options, binary};
 use crate::check::rules;
 use crate::files::FileError;
 use crate::input::{self, InputError};
-use crate::report::{Kernel, NothingToReport, Report, printable};
+use crate::names::NothingToReport;
+use crate::report::{Kernel, Report};
 use crate::scan::{self, Found, Progress, ScanError, Source};
+use crate::words::printable;
 
 /// An input, or a part of one, that is left out of the report.
 #[derive(Debug, thiserror::Error)]
@@ -158,7 +160,7 @@ fn code_object(found: &Found, options: &Options) -> Result<Explained, ScanError>
             let shared = if explained.kernels.is_empty() { &shared[..] } else { &[] };
             explained
                 .kernels
-                .push(Kernel { location: Some(location.clone()), ..Kernel::of_binary(kernel, &object, shared) });
+                .push(Kernel { location: Some(location.clone()), ..binary::report(kernel, &object, shared) });
         } else {
             explained.passed_over.insert(kernel.name.to_string());
         }

@@ -1,6 +1,7 @@
 //! Says what `llc` will do with the arguments of each kernel in a module, without running it.
 
 mod arguments;
+mod binary;
 mod gain;
 mod inputs;
 mod needs;

@@ -3,9 +3,10 @@
 use kernarg_abi::ImplicitInputs;
 use kernarg_ir::{Global, Module};
 
+use crate::names::demangle;
 use crate::passes::calls::Opacity;
 use crate::passes::needs::{Cause, Needs, Witness};
-use crate::report::{Need, demangle};
+use crate::report::Need;
 
 /// Why `kernel` has `input`, which its attributes do not waive.
 pub(super) fn need(module: &Module, needs: &Needs, kernel: Global, input: ImplicitInputs) -> Need {

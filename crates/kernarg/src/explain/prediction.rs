@@ -9,9 +9,10 @@ use kernarg_ir::{CallingConv, Global, Module};
 use super::usage::{ModuleUsage, Usage};
 use crate::facts::{self, FactsError, ModuleFacts, TargetOptions};
 use crate::input::{InputError, Source};
+use crate::names::{KernelPattern, demangle};
 use crate::passes::calls::CallGraph;
 use crate::preload::llvm_of;
-use crate::report::{KernelPattern, demangle, printable};
+use crate::words::printable;
 
 /// How `llc` is run, and on which kernels to report.
 #[derive(Clone, Debug, Default)]

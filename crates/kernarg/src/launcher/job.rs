@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::Obstacle;
-use crate::report::printable;
+use crate::words::printable;
 
 /// The first argument of clang's front end.
 const FRONT_END: &str = "-cc1";

@@ -43,9 +43,10 @@ pub(crate) use plan::Planner;
 pub use version::{llvm_of, parse_version};
 
 use crate::facts::{self, FactsError, ModuleFacts, TargetOptions};
+use crate::names::{KernelPattern, NothingToReport};
 use crate::passes::calls::CallGraph;
 use crate::passes::needs::Needs;
-use crate::report::{KernelPattern, NothingToReport, printable};
+use crate::words::printable;
 
 /// What to preload, and for whom.
 #[derive(Clone, Debug, Default)]

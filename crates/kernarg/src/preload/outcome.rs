@@ -9,7 +9,7 @@ use kernarg_abi::metadata::ValueKind;
 use kernarg_abi::target::LlvmVersion;
 use kernarg_abi::user_sgprs::preload_budget_bytes;
 
-use crate::report::counted;
+use crate::words::counted;
 
 /// The result for a module. It prints as a one-line summary.
 #[derive(Clone, Debug)]

@@ -10,8 +10,8 @@ use kernarg_abi::target::{CodeObjectVersion, LlvmVersion};
 use kernarg_abi::user_sgprs::UserInput;
 use serde::Serialize;
 
-use super::style::{counted, listed};
 use super::{Arg, Finding, Kernel, Need, Obstacle, Place, UserSgprs};
+use crate::words::{counted, listed};
 
 /// Why an argument stays in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]

@@ -2,28 +2,23 @@
 //!
 //! The model is the JSON: `docs/explain.schema.json` is derived from it. A fact that the input cannot supply is `None`.
 
-mod binary;
 mod causes;
 mod html;
+mod loads;
 mod model;
-mod names;
 mod picture;
-mod style;
 mod summary;
 mod text;
 
 use std::io::{self, Write};
 
-pub use binary::{Load, Loads};
 pub use causes::Cause;
 pub(crate) use causes::input_title;
+pub use loads::{Load, Loads};
 pub use model::{
     Agprs, Arg, BetterOrder, EntryRegister, Finding, Gain, Kernel, Leftover, Need, Obstacle, Place, Report, UserSgprs,
     Warning,
 };
-pub use names::{KernelPattern, NothingToReport, demangle, printable};
-pub use style::Palette;
-pub(crate) use style::{counted, listed};
 pub use summary::{CauseCount, Summary};
 pub use text::{Detail, MANY_KERNELS};
 
@@ -38,16 +33,8 @@ impl Report {
 
     /// Writes the report as JSON.
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        write_json(self, out)
+        crate::style::write_json(self, out)
     }
-}
-
-/// Writes `value` as indented JSON, on lines of its own.
-pub(crate) fn write_json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {
-    let mut out = io::BufWriter::new(out);
-    serde_json::to_writer_pretty(&mut out, value)?;
-    writeln!(out)?;
-    out.flush()
 }
 
 #[cfg(all(test, feature = "schema"))]

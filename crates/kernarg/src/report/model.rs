@@ -9,7 +9,8 @@ use kernarg_abi::user_sgprs::{EntryRegisters, UserInput, sgpr_names};
 use kernarg_abi::{DWORD, Target};
 use serde::{Serialize, Serializer};
 
-use super::{Cause, Loads, Summary, names};
+use super::{Cause, Loads, Summary};
+use crate::names;
 
 /// What `kernarg explain --json` prints.
 #[derive(Clone, Debug, Serialize)]
@@ -325,8 +326,7 @@ impl Kernel {
         match &self.args[index] {
             Arg { kind: ValueKind::Hidden(hidden), .. } => hidden.kind().trim_start_matches("hidden_").into(),
             Arg { source_name: Some(name), .. } => name.into(),
-            // Clang's suffix for a pointer that it moved to the global address space.
-            Arg { name: Some(name), .. } => name.strip_suffix(".coerce").unwrap_or(name).into(),
+            Arg { name: Some(name), .. } => metadata::name_in_source(name).into(),
             _ => format!("arg{index}").into(),
         }
     }

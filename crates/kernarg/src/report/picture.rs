@@ -15,8 +15,9 @@ use anstyle::Style;
 use kernarg_abi::DWORD;
 use kernarg_abi::user_sgprs::UserInput;
 
-use super::style::{Palette, clip, paint};
 use super::{Arg, Kernel};
+use crate::style::{Palette, paint};
+use crate::words::clip;
 
 const SGPRS_PER_ROW: usize = 16;
 /// The columns of an SGPR, with the border on its left.

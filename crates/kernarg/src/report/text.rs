@@ -5,8 +5,9 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 
-use super::style::{PAGE_WIDTH, Palette, clip, counted, paint, paragraph};
-use super::{Arg, Gain, Kernel, Place, Report, Warning, picture, printable};
+use super::{Arg, Gain, Kernel, Place, Report, Warning, picture};
+use crate::style::{PAGE_WIDTH, Palette, paint, paragraph};
+use crate::words::{clip, counted, printable};
 
 /// Above this many kernels, only the summary is shown unless more is asked for.
 pub const MANY_KERNELS: usize = 50;

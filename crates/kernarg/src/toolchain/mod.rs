@@ -18,7 +18,7 @@ pub use verify::{Verified, VerifyError, verify};
 use crate::facts::{FactsError, ModuleFacts, TargetOptions};
 use crate::files::{self, FileError};
 use crate::preload::{self, Outcome, PreloadError};
-use crate::report::printable;
+use crate::words::printable;
 
 /// Why there is no code object.
 #[derive(Debug, thiserror::Error)]

@@ -16,8 +16,8 @@ use kernarg_object::container::MemberKind;
 use crate::check::{self, Finding};
 use crate::fix::{self, FixError};
 use crate::preload::{KernelOutcome, Outcome};
-use crate::report::printable;
 use crate::scan::{self, Source};
+use crate::words::printable;
 
 /// A code object that agrees with the prediction and passes [`check`].
 #[derive(Clone, Debug)]

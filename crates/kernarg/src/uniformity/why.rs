@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use super::{Analysis, Cause, Source, Uniformity};
 use crate::facts::{ModuleFacts, is_kernel};
-use crate::report::{KernelPattern, demangle, printable};
+use crate::names::{KernelPattern, demangle};
+use crate::words::printable;
 
 /// How many functions an error lists.
 const MOST_NAMES: usize = 8;

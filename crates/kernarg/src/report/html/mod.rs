@@ -10,7 +10,8 @@ use kernarg_abi::user_sgprs::sgpr_names;
 use serde_json::{Value, json};
 
 use super::picture::{input_label, short_label};
-use super::{Arg, Kernel, Place, Report, printable};
+use super::{Arg, Kernel, Place, Report};
+use crate::words::printable;
 
 const HEAD: &str = concat!(include_str!("page.html"), "<style>\n", include_str!("page.css"), "</style>\n");
 const SCRIPT: &str = include_str!("page.js");

@@ -1,23 +1,24 @@
-//! Colours, and fitting text to the page.
+//! How reports look: colours, text that fits the page, and JSON.
 
 use std::fmt::Write;
+use std::io::{self, Write as _};
 
 use anstyle::{AnsiColor, Style};
 
-use super::printable;
+use crate::words::printable;
 
 /// The width of the page, in columns.
-pub(super) const PAGE_WIDTH: usize = 100;
+pub(crate) const PAGE_WIDTH: usize = 100;
 
 /// The styles of a report.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Palette {
     pub(crate) heading: Style,
     pub(crate) quiet: Style,
-    pub(super) input: Style,
-    pub(super) preloaded: Style,
+    pub(crate) input: Style,
+    pub(crate) preloaded: Style,
     pub(crate) loaded: Style,
-    pub(super) advice: Style,
+    pub(crate) advice: Style,
     pub(crate) warning: Style,
 }
 
@@ -42,22 +43,12 @@ impl Palette {
 }
 
 /// `text` in `style`.
-pub(super) fn paint(style: Style, text: &str) -> String {
+pub(crate) fn paint(style: Style, text: &str) -> String {
     format!("{style}{text}{style:#}")
 }
 
-/// `text`, made printable and cut to `width` characters.
-pub(super) fn clip(text: &str, width: usize) -> String {
-    let text = printable(text);
-    if text.chars().count() <= width {
-        text.into_owned()
-    } else {
-        text.chars().take(width - 1).chain(['…']).collect()
-    }
-}
-
 /// Appends `text` wrapped to the page, with `label` hanging in front of it at column `indent`.
-pub(super) fn paragraph(out: &mut String, indent: usize, (style, label): (Style, &str), text: &str) {
+pub(crate) fn paragraph(out: &mut String, indent: usize, (style, label): (Style, &str), text: &str) {
     let margin = indent + label.chars().count();
     _ = write!(out, "{:indent$}{}", "", paint(style, label));
     let mut column = margin;
@@ -73,21 +64,10 @@ pub(super) fn paragraph(out: &mut String, indent: usize, (style, label): (Style,
     out.push('\n');
 }
 
-/// "1 kernel" or "2 kernels".
-pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    let count = count.try_into().unwrap_or(u64::MAX);
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// "a", "a and b" or "a, b and c"; a long list ends in "and 5 more".
-pub(crate) fn listed(mut items: Vec<String>) -> String {
-    const MOST_NAMED: usize = 6;
-    if items.len() > MOST_NAMED {
-        let rest = items.split_off(MOST_NAMED - 1).len();
-        items.push(format!("{rest} more"));
-    }
-    match items.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => items.concat(),
-    }
+/// Writes `value` as indented JSON, on lines of its own.
+pub(crate) fn write_json(value: &impl serde::Serialize, out: &mut dyn io::Write) -> io::Result<()> {
+    let mut out = io::BufWriter::new(out);
+    serde_json::to_writer_pretty(&mut out, value)?;
+    writeln!(out)?;
+    out.flush()
 }

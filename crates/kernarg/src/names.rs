@@ -1,8 +1,6 @@
-//! Kernel names: demangling them, matching them and printing them safely.
+//! Kernel names: demangling them, and selecting kernels by them.
 
-use std::borrow::Cow;
-
-use super::style::{clip, listed};
+use crate::words::{clip, listed};
 
 /// The C++ name that `symbol` stands for, if it is a mangled one.
 pub fn demangle(symbol: &str) -> Option<String> {
@@ -12,7 +10,7 @@ pub fn demangle(symbol: &str) -> Option<String> {
 }
 
 /// The types in the parameter list that ends a demangled name.
-pub(super) fn parameter_types(demangled: &str) -> Vec<&str> {
+pub(crate) fn parameter_types(demangled: &str) -> Vec<&str> {
     let Some(inner) = demangled.strip_suffix(')') else { return Vec::new() };
     let (mut types, mut end, mut depth) = (Vec::new(), inner.len(), 0u32);
     for (index, byte) in inner.bytes().enumerate().rev() {
@@ -32,17 +30,6 @@ pub(super) fn parameter_types(demangled: &str) -> Vec<&str> {
         }
     }
     Vec::new()
-}
-
-/// `text` with the characters that would steer a terminal or reorder a line written as escapes.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| {
-        c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(steers) {
-        return text.into();
-    }
-    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 /// What `--kernel` takes: a piece of the symbol or of the demangled name, or with `*` or `?`, a pattern for all of it.
@@ -163,10 +150,5 @@ mod tests {
         assert!(["cal", "_Z5", "scale(float*", "s*e(*", "?cale*"].into_iter().all(matches));
         assert!(!["cal*", "Scale", "*x*"].into_iter().any(matches));
         assert!(KernelPattern::new("scale").names("_Z5scalePfi") && !KernelPattern::new("sc").names("_Z5scalePfi"));
-    }
-
-    #[test]
-    fn control_characters_are_escaped() {
-        assert_eq!(printable("a\x1b[2J\né"), "a\\u{1b}[2J\\né");
     }
 }
