@@ -106,9 +106,12 @@ impl Baseline {
 
     /// Reads a baseline file.
     pub fn parse(bytes: &[u8]) -> Result<Self, BaselineError> {
-        let text = String::from_utf8_lossy(bytes);
-        let mut lines =
-            text.trim_start_matches('\u{feff}').lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+        let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
+        let mut lines = text
+            .trim_start_matches('\u{feff}')
+            .split(['\n', '\r'])
+            .zip(1..)
+            .filter(|(line, _)| !line.trim().is_empty());
         let header = lines.next().and_then(|(line, _)| line.trim().strip_prefix(MAGIC));
         let version = header.ok_or(BaselineError::NotABaseline)?.trim();
         if version.parse() != Ok(Self::FORMAT_VERSION) {

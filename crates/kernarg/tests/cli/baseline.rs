@@ -61,9 +61,12 @@ fn kernels_of_one_name_are_told_apart_by_file_and_survive_a_renaming() {
 #[test]
 fn it_is_read_as_editors_and_git_save_it() {
     let clean = save(&library(&[("k", 5)]));
-    for baseline in
-        [format!("\u{feff}{}", clean.replace('\n', "\r\n")), clean.trim_end().replace(' ', "\t"), clean + "\n"]
-    {
+    for baseline in [
+        format!("\u{feff}{}", clean.replace('\n', "\r\n")),
+        clean.replace('\n', "\r"),
+        clean.trim_end().replace(' ', "\t"),
+        clean + "\n",
+    ] {
         assert!(failure(compare(&baseline, &library(&[("k", 2)]))).contains("preload-lost"));
     }
 }

@@ -56,6 +56,16 @@ fn the_producer_compiles_what_preload_writes() {
 }
 
 #[test]
+fn without_a_target_the_stack_is_left_to_llc() {
+    let kernel =
+        "define amdgpu_kernel void @k(i32 %x) {\n%slot = alloca i32\nstore volatile i32 %x, ptr %slot\nret void\n}";
+    let bytes = llvm_version(19, "llvm-as", ["-"], kernel).bytes();
+    let preloaded = kernarg(["preload", "--mcpu", "gfx942", "-"], bytes).bytes();
+    let assembly = llvm_version(19, "llc", ["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx942"], preloaded).text();
+    assert!(assembly.contains("scratch_store_dword"), "{assembly}");
+}
+
+#[test]
 fn what_is_written_links() {
     let caller = KERNEL.lines().filter(|line| line.starts_with("target")).collect::<Vec<_>>().join("\n")
         + "\ndeclare void @helper(ptr addrspace(1), i32)

@@ -162,8 +162,10 @@ impl FunctionWriter<'_> {
                 self.push_type(allocated);
                 self.fields.extend([self.type_id(operands[0]), self.id(operands[0])]);
                 self.fields.push(pack_alloca(align, in_alloca, swift_error));
-                // Left out, it would be that of the reader's data layout, which need not be ours.
-                self.fields.extend(tables.address_space(data.ty).map(u64::from));
+                // Left out, it is that of the reader's data layout. A module that names no target leaves that open.
+                let module = self.survey.module;
+                let is_open = data.ty == Type::PTR && module.layout_text.is_empty() && module.triple.is_empty();
+                self.fields.extend(tables.address_space(data.ty).filter(|_| !is_open).map(u64::from));
             }
             Op::Load(_) | Op::Store(_) | Op::Fence(_) | Op::CmpXchg { .. } | Op::AtomicRmw(..) => {
                 self.memory_access(data, operands);
