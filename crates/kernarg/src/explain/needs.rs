@@ -10,12 +10,12 @@ use crate::report::Need;
 
 /// Why `kernel` has `input`, which its attributes do not waive.
 pub(super) fn need(module: &Module, needs: &Needs, kernel: Global, input: ImplicitInputs) -> Need {
-    let Some(Witness { mut path, cause, .. }) = needs.witness(kernel, input) else { return Need::NotWaived };
+    let Some(Witness { mut path, cause }) = needs.witness(kernel, input) else { return Need::NotWaived };
     let name = |function: Global| {
         let symbol = String::from_utf8_lossy(module.name_of(function));
         demangle(&symbol).unwrap_or_else(|| symbol.into_owned())
     };
-    let by = match cause {
+    let by = cause.map_or("a call further down".into(), |cause| match cause {
         Cause::Intrinsic(intrinsic) => format!("a call of `{}`", name(intrinsic)),
         Cause::UnknownCall => "an indirect call with unknown targets".into(),
         Cause::Cast => "a cast of a stack or LDS address to a flat pointer".into(),
@@ -36,6 +36,6 @@ pub(super) fn need(module: &Module, needs: &Needs, kernel: Global, input: Implic
                 None => format!("the kernel itself ({what}, so nothing is inferred)"),
             }
         }
-    };
+    });
     Need::Needed { by, through: path.into_iter().skip(1).map(name).collect() }
 }

@@ -14,3 +14,6 @@ pub const MAX_OFFSETS: usize = 32;
 
 /// How many stack slots deep such a pointer is followed: into a slot, whose address is in a slot, and so on.
 pub const MAX_SLOT_DEPTH: usize = 3;
+
+/// The callees that a report names on the way to a need. Many kernels can share one long chain of calls.
+pub const MAX_WITNESS_CALLS: usize = 32;

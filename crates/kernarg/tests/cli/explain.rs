@@ -237,3 +237,13 @@ fn absurd_sizes_do_not_overflow() {
         report(ALL_ON, &kernel(&[huge, "[9223372036854775807 x [9 x i64]] inreg %unused", "i8 inreg %b"], "", ""));
     assert_eq!(found["preload_length"], 0);
 }
+
+#[test]
+fn a_long_chain_of_callees_is_cut_short() {
+    let link = |n: usize| format!("define void @f{n}() {{\n  call void @f{}()\n  ret void\n}}\n", n + 1);
+    let chain: String = (0..100_000).map(link).collect();
+    let module = chain + "declare void @f100000()\ndefine amdgpu_kernel void @k() {\n  call void @f0()\n  ret void\n}";
+    let report = kernarg(["explain", "-", "--mcpu", "gfx942", "--json"], module).text();
+    assert!(report.contains(r#""by": "a call further down""#), "{report}");
+    assert!(report.contains(r#""f31""#) && !report.contains(r#""f32""#), "{report}");
+}

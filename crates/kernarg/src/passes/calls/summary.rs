@@ -24,8 +24,7 @@ pub enum Callee {
 #[derive(Clone, Default)]
 pub struct Summary {
     pub calls: SmallVec<[(Inst, Callee); 2]>,
-    /// The first instruction to involve each of the [`Mentions`].
-    pub mentions: Vec<(Inst, Mentions)>,
+    pub mentions: Mentions,
     /// The constants that hold a function's address for anything but a well-typed direct call.
     pub addresses: Vec<Const>,
 }
@@ -33,28 +32,23 @@ pub struct Summary {
 impl Summary {
     pub(super) fn new(module: &Module, headers: &[Header], table: &MentionTable, body: &Body) -> Self {
         let mut summary = Self::default();
-        let mut seen = Mentions::FUNCTION;
         for &block in &body.layout {
             for &inst in &body[block].insts {
                 let mut operands = body.operands(inst);
-                let mut mentions = Mentions::empty();
                 match body[inst].op {
                     Op::DebugRecord(_) => continue,
                     Op::Cast(CastOp::AddrSpaceCast) => {
-                        mentions = Mentions::cast_from(&module.tables, body.type_of(&module.tables, operands[0]));
+                        summary.mentions |=
+                            Mentions::cast_from(&module.tables, body.type_of(&module.tables, operands[0]));
                     }
                     Op::Call(_) if summary.add_call(module, headers, body, inst) => operands = &operands[1..],
                     _ => {}
                 }
                 for constant in operands.iter().filter_map(|operand| operand.as_const()) {
-                    mentions |= table.get(constant);
+                    summary.mentions |= table.get(constant);
                     if table.get(constant).contains(Mentions::FUNCTION) {
                         summary.addresses.push(constant);
                     }
-                }
-                if !seen.contains(mentions) {
-                    summary.mentions.push((inst, mentions - seen));
-                    seen |= mentions;
                 }
             }
         }

@@ -9,11 +9,10 @@ use super::Cause;
 use super::pointer_walk::{PointerWalk, UseCache};
 use crate::passes::calls::CallGraph;
 
-/// An instruction that makes fields necessary.
+/// A use of the block that makes fields necessary.
 pub struct Read {
     pub inputs: ImplicitInputs,
     pub cause: Cause,
-    pub inst: Inst,
 }
 
 /// The reads through the results of `addresses`, the calls of `llvm.amdgcn.implicitarg.ptr` in `function`.
@@ -34,14 +33,13 @@ pub fn reads(
     for &address in addresses {
         let Some(accesses) = walk.accesses(function, address) else {
             let inputs = fields().map(|(input, ..)| input).collect();
-            reads.push(Read { inputs, cause: Cause::HiddenBlockEscapes, inst: address });
+            reads.push(Read { inputs, cause: Cause::HiddenBlockEscapes });
             break;
         };
         for access in accesses.iter().filter(|access| access.bytes.end > first_field) {
             let touched =
                 fields().filter(|&(_, offset, size)| access.overlaps(&(offset as i64..(offset + size) as i64)));
-            let inst = if access.function == function { access.inst } else { address };
-            reads.push(Read { inputs: touched.map(|(input, ..)| input).collect(), cause: Cause::HiddenField, inst });
+            reads.push(Read { inputs: touched.map(|(input, ..)| input).collect(), cause: Cause::HiddenField });
         }
     }
     reads

@@ -15,6 +15,7 @@ use smallvec::SmallVec;
 use self::pointer_walk::UseCache;
 use super::calls::{Builtin, CallGraph, Callee, Header, Mentions, Opacity};
 use super::hidden_parameters::has_hidden_parameters;
+use super::limits::MAX_WITNESS_CALLS;
 use crate::facts::ModuleFacts;
 
 /// What hardware sets up for every kernel, so that only a callee can be said to need it.
@@ -55,15 +56,13 @@ pub enum Cause {
 pub struct Witness {
     /// The function itself, then the callees that lead to the one with the cause.
     pub path: Vec<Global>,
-    /// What the last of them does.
-    pub cause: Cause,
-    /// The instruction of that function that does it, unless the cause is in its header.
-    pub inst: Option<Inst>,
+    /// What the last of them does, unless the path is cut short.
+    pub cause: Option<Cause>,
 }
 
 #[derive(Clone, Copy)]
 enum Reason {
-    Own(Cause, Option<Inst>),
+    Own(Cause),
     Callee(Global),
 }
 
@@ -118,14 +117,14 @@ impl Needs {
     pub fn witness(&self, function: Global, input: ImplicitInputs) -> Option<Witness> {
         let mut path = vec![function];
         let mut last = self.of(function).intersects(input).then_some(function)?;
-        loop {
-            // The callee had the need before its caller did, so this comes to an end.
+        while path.len() <= MAX_WITNESS_CALLS {
             match self.demands[last.index()].reasons.iter().find(|(inputs, _)| inputs.intersects(input))?.1 {
-                Reason::Own(cause, inst) => return Some(Witness { path, cause, inst }),
+                Reason::Own(cause) => return Some(Witness { path, cause: Some(cause) }),
                 Reason::Callee(callee) => last = callee,
             }
             path.push(last);
         }
+        Some(Witness { path, cause: None })
     }
 
     /// Breadth first, for short witnesses. A function is queued again only when it gains one of twenty needs.
@@ -162,14 +161,14 @@ fn own_demand(module: &Module, target: &Target, graph: &CallGraph, uses: &UseCac
     let (header, summary) = (graph.header(function), graph.summary(function));
     let mut demand = Demand::default();
     if header.is_sanitized {
-        demand.add(SANITIZER_INPUTS, Reason::Own(Cause::Sanitizer, None));
+        demand.add(SANITIZER_INPUTS, Reason::Own(Cause::Sanitizer));
     }
     let believed = if header.opacity == Some(Opacity::Exempt) { ImplicitInputs::empty() } else { header.waived };
-    let mut add = |inputs, cause, inst| {
-        demand.add(inputs - believed, Reason::Own(cause, inst));
+    let mut add = |inputs, cause| {
+        demand.add(inputs - believed, Reason::Own(cause));
     };
     if let Some(cause) = unread_because(header) {
-        add(ImplicitInputs::all(), cause, None);
+        add(ImplicitInputs::all(), cause);
         return demand;
     }
 
@@ -183,24 +182,22 @@ fn own_demand(module: &Module, target: &Target, graph: &CallGraph, uses: &UseCac
                     _ if header.is_entry() => intrinsic_inputs(builtin, target) - ALWAYS_IN_KERNELS,
                     _ => intrinsic_inputs(builtin, target),
                 };
-                add(inputs, Cause::Intrinsic(intrinsic), Some(inst));
+                add(inputs, Cause::Intrinsic(intrinsic));
                 block_addresses.extend((builtin == Builtin::Input(ImplicitInputs::IMPLICITARG_PTR)).then_some(inst));
             }
-            Callee::Unknown => add(ImplicitInputs::all(), Cause::UnknownCall, Some(inst)),
+            Callee::Unknown => add(ImplicitInputs::all(), Cause::UnknownCall),
             Callee::Function(_) | Callee::Assembly | Callee::Resolved => {}
         }
     }
-    for &(inst, mentions) in &summary.mentions {
-        add(cast_inputs(mentions, target), Cause::Cast, Some(inst));
-        if mentions.contains(Mentions::LDS_VARIABLE) && !header.is_entry() {
-            add(aperture_source(target), Cause::LdsVariable, Some(inst));
-        }
+    add(cast_inputs(summary.mentions, target), Cause::Cast);
+    if summary.mentions.contains(Mentions::LDS_VARIABLE) && !header.is_entry() {
+        add(aperture_source(target), Cause::LdsVariable);
     }
     for read in hidden_block::reads(module, graph, uses, function, &block_addresses, target.code_object) {
-        add(read.inputs, read.cause, Some(read.inst));
+        add(read.inputs, read.cause);
     }
     if header.is_entry() && has_hidden_parameters(module, function) {
-        add(ImplicitInputs::IMPLICITARG_PTR, Cause::HiddenParameter, None);
+        add(ImplicitInputs::IMPLICITARG_PTR, Cause::HiddenParameter);
     }
     demand
 }
@@ -279,12 +276,11 @@ mod tests {
 
         let witness = needs.witness(named("ring"), ImplicitInputs::DISPATCH_PTR).unwrap();
         assert_eq!(witness.path, ["ring", "middle", "leaf"].map(named));
-        assert_eq!(witness.cause, Cause::Intrinsic(named("llvm.amdgcn.dispatch.ptr")));
-        assert_eq!(witness.inst, module.bodies.get(named("leaf")).unwrap().insts().next());
+        assert_eq!(witness.cause, Some(Cause::Intrinsic(named("llvm.amdgcn.dispatch.ptr"))));
         assert_eq!(needs.witness(named("ring"), ImplicitInputs::DISPATCH_ID), None);
 
         let witness = needs.witness(named("blind"), ImplicitInputs::DISPATCH_ID).unwrap();
-        assert_eq!((witness.path.len(), witness.cause), (2, Cause::Opaque(Opacity::Declaration)));
+        assert_eq!((witness.path.len(), witness.cause), (2, Some(Cause::Opaque(Opacity::Declaration))));
         assert_eq!(needs.witness(named("blind"), ImplicitInputs::QUEUE_PTR), None);
     }
 }
