@@ -18,7 +18,7 @@ pub struct Dialect {
     /// Whether the text spells some constant `splat (...)`, which LLVM prints from version 20 and reads from 18.
     pub splat_constants: bool,
     /// The intrinsics that the text calls without declaring them. The parser declares each, after all other functions
-    /// and sorted by name, with the type of its first call.
+    /// and sorted by name, with the type of its first call. They are printed only once they are upgraded.
     pub undeclared_intrinsics: Vec<Global>,
     /// The producer that bitcode names, such as `LLVM22.1.8`.
     pub producer: Option<String>,

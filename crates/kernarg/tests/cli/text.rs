@@ -154,6 +154,18 @@ attributes #0 = { nounwind denormal_fpenv(float: preservesign) }
 }
 
 #[test]
+fn an_intrinsic_without_a_declaration_gets_none() {
+    let text = "
+define void @f() {
+  %a = call i8 @llvm.ctpop(i8 1)
+  %b = call i16 @llvm.ctpop(i16 1)
+  ret void
+}
+";
+    assert_eq!(kept(text), text);
+}
+
+#[test]
 fn damaged_text_is_refused_or_read_but_never_crashes() {
     let mut rng = fastrand::Rng::with_seed(1);
     let words: Vec<&str> = TOUR.split_inclusive([' ', '\n', '(', ',']).collect();

@@ -15,6 +15,8 @@ mod types;
 
 use std::io::{self, Write};
 
+use hashbrown::HashSet;
+
 pub use self::function::FunctionPrinter;
 use self::numbering::Numbering;
 use self::out::Out;
@@ -37,7 +39,10 @@ pub fn print(module: &Module, output: &mut (dyn Write + Send)) -> io::Result<()>
         of_kind(|kind| matches!(kind, GlobalKind::Alias(_))),
         of_kind(|kind| matches!(kind, GlobalKind::IFunc(_))),
     ];
-    let functions = of_kind(|kind| matches!(kind, GlobalKind::Function(_)));
+    let mut functions = of_kind(|kind| matches!(kind, GlobalKind::Function(_)));
+    // LLVM lets such an intrinsic be called with several types, which no declaration could say.
+    let undeclared: HashSet<Global> = module.dialect.undeclared_intrinsics.iter().copied().collect();
+    functions.retain(|function| !undeclared.contains(function));
     let nodes = &printer.numbering.nodes;
 
     let mut pieces = vec![Piece::Header];
