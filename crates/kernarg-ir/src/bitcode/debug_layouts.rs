@@ -108,8 +108,8 @@ use Column::*;
 /// The location of an instruction. Its record has no header.
 #[rustfmt::skip]
 pub const INSTRUCTION_LOCATION: Layout = layout(DiKind::Location, super::codes::function::LOCATION, &[
-    Int(Key::Line), Int(Key::Column), Ref(Key::Scope), Ref(Key::InlinedAt), Int(Key::IsImplicitCode),
-    Int(Key::AtomGroup), Int(Key::AtomRank),
+    Int(Key::Line), IntUnless(Key::Column, 0), Ref(Key::Scope), Ref(Key::InlinedAt), IntUnless(Key::IsImplicitCode, 0),
+    IntUnless(Key::AtomGroup, 0), IntUnless(Key::AtomRank, 0),
 ]).optional(2);
 
 /// In the order of [`DiKind`].

@@ -80,3 +80,16 @@ fn an_output_is_replaced_whole_or_not_at_all() {
 fn a_full_disk_is_an_error() {
     assert!(opt("-S -o /dev/full").error().contains("cannot write /dev/full: No space left"));
 }
+
+#[test]
+fn a_read_only_output_is_respected() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut permissions = file.as_file().metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    file.as_file().set_permissions(permissions).unwrap();
+    // The superuser may write to it all the same.
+    let is_writable = fs::File::options().write(true).open(&file).is_ok();
+    let run = kernarg(["opt", "-S", "-o", file.path().to_str().unwrap()], KERNEL);
+    assert_eq!(run.status, Some(if is_writable { 0 } else { 1 }), "{}", run.stderr);
+    assert_eq!(fs::read(&file).unwrap().is_empty(), !is_writable);
+}

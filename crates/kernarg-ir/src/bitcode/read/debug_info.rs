@@ -60,7 +60,10 @@ impl Fields<'_> {
     }
 
     fn metadata(&mut self, key: Key, metadata: Metadata) {
-        self.list.push(Field { key, value: FieldValue::Metadata(metadata) });
+        // Null says no more than a missing field, except in a list.
+        if metadata != Metadata::Null || key == Key::Operands {
+            self.list.push(Field { key, value: FieldValue::Metadata(metadata) });
+        }
     }
 
     /// Metadata, or the number that it stands for.

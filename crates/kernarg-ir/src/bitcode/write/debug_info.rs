@@ -144,10 +144,10 @@ impl<F: FnMut(Metadata) -> u64> NodeWriter<'_, F> {
         const FIRST_WITH_PTR_AUTH: u32 = 19;
         let has = |key| self.node.field(key).is_some();
         match column {
+            // These two came together.
+            Column::Int(Key::AtomRank) | Column::IntUnless(Key::AtomRank, _) if has(Key::AtomGroup) => true,
             Column::IntUnless(key, _) | Column::Text(key) => has(key),
             Column::PtrAuth if has(Key::Annotations) && version.major >= FIRST_WITH_PTR_AUTH => true,
-            // These two came together.
-            Column::Int(Key::AtomRank) if has(Key::AtomGroup) => true,
             _ => self.record.last() != Some(&0),
         }
     }
