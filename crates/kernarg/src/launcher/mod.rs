@@ -1,4 +1,4 @@
-//! Running a clang command with [`preload`](crate::preload) between the optimiser and the code generator.
+//! Running a clang command with [`preload`] between the optimiser and the code generator.
 //!
 //! The compiler's driver is asked which jobs it would run (`-###`), and those are run here, with each device compile
 //! taken apart. What they print is held back until all have succeeded. So whatever goes wrong, the caller can still

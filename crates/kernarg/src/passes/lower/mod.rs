@@ -1,6 +1,6 @@
 //! `amdgpu-lower-kernel-arguments`: replaces the uses of a kernel's arguments with loads from the kernarg segment.
 //!
-//! Kernels with one signature share a [`Recipe`](recipe::Recipe). Recipes are made in parallel, then the metadata that
+//! Kernels with one signature share a `Recipe`. Recipes are made in parallel, then the metadata that
 //! they need is interned, and then the bodies are edited in parallel.
 
 mod emit;
