@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::io::{self, Write};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use hashbrown::HashMap;
@@ -14,20 +13,18 @@ const MIN_INSTRUCTIONS: usize = 3000;
 /// The last batch leaves the other threads idle, so it is a small part of the whole.
 const BATCHES_PER_THREAD: usize = 64;
 
-static MAY_JOIN_POOL: AtomicBool = AtomicBool::new(false);
+static FIRST_WORK_HOOK: Mutex<Option<fn(usize)>> = Mutex::new(None);
 
-/// Lets the thread that first has enough work become one of the pool's threads for good, which saves starting one and
-/// waking it for every step. It is for a program's `main`: a library's caller keeps its threads to itself.
-pub fn allow_joining_the_pool() {
-    MAY_JOIN_POOL.store(true, Ordering::Relaxed);
+/// Has `prepare` called once, with a count of instructions, before the first work that is worth threads. It is for a
+/// program's `main`, which may then set up a pool of its own.
+pub fn before_first_work(prepare: fn(usize)) {
+    *lock(&FIRST_WORK_HOOK) = Some(prepare);
 }
 
-/// Starts threads if work on about this many instructions is coming, so that they are ready by then.
+/// Says that work on about this many instructions is coming, so that threads can be ready by then.
 pub fn expect_work(instructions: usize) {
-    if instructions >= MIN_INSTRUCTIONS && MAY_JOIN_POOL.swap(false, Ordering::Relaxed) {
-        // Unlike the global pool, this one does not wait for its threads. If it fails, the global one will do.
-        std::mem::forget(rayon::ThreadPoolBuilder::new().use_current_thread().build());
-    }
+    let prepare = (instructions >= MIN_INSTRUCTIONS).then(|| lock(&FIRST_WORK_HOOK).take()).flatten();
+    prepare.into_iter().for_each(|prepare| prepare(instructions));
 }
 
 /// Whether work on about this many instructions is worth spreading over threads.

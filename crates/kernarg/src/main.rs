@@ -6,7 +6,6 @@ use std::io::Write;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
-    kernarg_ir::parallel::allow_joining_the_pool();
     let status = kernarg::cli::run(std::env::args_os());
     // A command flushes what it prints and reports any error; this covers what it left after one.
     let _ = std::io::stdout().flush();

@@ -357,6 +357,8 @@ keyword_enum! {
 
 /// What a call, `invoke` or `callbr` has besides operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+// Without padding it shares twelve bytes with the tag of an `Op`.
+#[repr(Rust, packed)]
 pub struct Call {
     /// The function type that it calls with, which need not be the callee's.
     pub signature: Type,
@@ -366,6 +368,14 @@ pub struct Call {
     pub conv: CallingConv,
     /// Which instruction it is.
     pub kind: CallKind,
+}
+
+impl Call {
+    /// Whether it calls with this function type.
+    #[inline]
+    pub fn has_signature(self, signature: Type) -> bool {
+        signature == { self.signature }
+    }
 }
 
 bitflags::bitflags! {
@@ -589,7 +599,7 @@ mod tests {
     /// Growth here is a decision: instructions are most of a module's memory.
     #[test]
     fn instructions_stay_small() {
-        assert_eq!(size_of::<InstData>(), 48);
+        assert_eq!(size_of::<InstData>(), 44);
         assert_eq!(size_of::<Value>(), 8);
     }
 }

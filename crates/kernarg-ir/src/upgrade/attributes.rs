@@ -18,14 +18,14 @@ pub(super) fn upgrade(module: &mut Module) {
     if respelled.is_empty() {
         return;
     }
-    let change = |list: &mut AttrList| *list = respelled.get(list).copied().unwrap_or(*list);
+    let current = |list: AttrList| respelled.get(&list).copied().unwrap_or(list);
     for function in module.globals.data_mut().iter_mut().filter_map(|global| global.as_function_mut()) {
-        change(&mut function.attrs);
+        function.attrs = current(function.attrs);
     }
     module.bodies.edit(&module.globals, |_, body| {
         for inst in body.all_insts_mut() {
             if let Op::Call(call) = &mut inst.op {
-                change(&mut call.attrs);
+                call.attrs = current(call.attrs);
             }
         }
     });

@@ -80,7 +80,7 @@ impl Verifier<'_> {
         let name = || self.module.name_of(callee).escape_ascii();
         let rules = match &self.callees[callee.index()] {
             Callee::Undeclared => return Ok(()),
-            _ if view.call.signature != signature => {
+            _ if !view.call.has_signature(signature) => {
                 return Err(format!("the call does not have the type of `@{}`", name()));
             }
             Callee::Intrinsic(rules) => rules,

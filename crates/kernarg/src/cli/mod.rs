@@ -13,6 +13,7 @@ mod llc;
 mod opt;
 mod output;
 mod preload;
+mod process;
 mod progress;
 mod why_divergent;
 
@@ -86,8 +87,15 @@ impl Command {
 }
 
 /// Runs the command line `arguments`, which starts with the program's name, and returns the exit status.
+///
+/// It must be all that the process does.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    match parse(arguments.into_iter()).command.run() {
+    let command = parse(arguments.into_iter()).command;
+    // A compiler would inherit the settings, and takes nearly all of the time anyway.
+    if !matches!(command, Command::Compile(_) | Command::Cc(_)) {
+        kernarg_ir::parallel::before_first_work(process::prepare);
+    }
+    match command.run() {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => SUCCESS,
         Err(error) => {

@@ -16,7 +16,8 @@ pub fn is_sgpr_argument(module: &Module, call: &CallView<'_>, index: usize) -> b
 
 /// The attributes that hold for a call: its own, and those of a callee that it calls directly with the right type.
 pub(super) fn attribute_lists(module: &Module, call: &CallView<'_>) -> [AttrList; 2] {
-    let callee = call.callee_global(&module.tables).filter(|&it| module.globals[it].value_type == call.call.signature);
+    let callee =
+        call.callee_global(&module.tables).filter(|&it| call.call.has_signature(module.globals[it].value_type));
     [call.call.attrs, callee.map_or(AttrList::EMPTY, |callee| module.attrs_of(callee))]
 }
 

@@ -93,7 +93,7 @@ impl Upgrader {
         };
         self.obsolete.push(function);
         for site in self.take_calls(module, function) {
-            if site.call.signature != signature {
+            if !site.call.has_signature(signature) {
                 return Err(Error::new(
                     site.position,
                     "the call does not have the type of the intrinsic that it calls",

@@ -54,7 +54,7 @@ impl DebugInfo<'_> {
         callee.filter(|&callee| self.module.bodies.get(callee).is_some()).is_some_and(|callee| {
             let data = &self.module.globals[callee];
             let is_replaceable = matches!(data.linkage, Linkage::Weak | Linkage::LinkOnce);
-            data.value_type == call.signature && !is_replaceable && data.attachment(MdKind::DBG).is_some()
+            call.has_signature(data.value_type) && !is_replaceable && data.attachment(MdKind::DBG).is_some()
         })
     }
 

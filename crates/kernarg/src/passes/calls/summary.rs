@@ -86,7 +86,7 @@ impl Summary {
 fn is_well_typed(module: &Module, call: &CallView<'_>, callee: Global) -> bool {
     let params = |signature| module.tables.signature(signature).map_or(&[][..], |(_, params, _)| params);
     let signature = module.globals[callee].value_type;
-    signature == call.call.signature || params(signature).iter().zip(params(call.call.signature)).all(|(a, b)| a == b)
+    call.call.has_signature(signature) || params(signature).iter().zip(params(call.call.signature)).all(|(a, b)| a == b)
 }
 
 /// The addresses that a call's `!callees` lists.

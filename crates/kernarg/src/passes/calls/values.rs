@@ -130,7 +130,7 @@ impl<'a> Values<'a> {
     fn add_results(&mut self, caller: Global, body: &Body, inst: Inst, pending: &mut Vec<Located>) -> Option<()> {
         let call = body.call(inst)?;
         let callee = call.callee_global(&self.module.tables)?;
-        if self.graph.opacity(callee).is_some() || self.module.globals[callee].value_type != call.call.signature {
+        if self.graph.opacity(callee).is_some() || !call.call.has_signature(self.module.globals[callee].value_type) {
             return None;
         }
         let callee_body = self.module.bodies.get(callee)?;

@@ -264,7 +264,7 @@ impl<'a> PointerWalk<'a> {
             }
             (_, None) => is_inert(self.module, &call, callee, index).then_some(())?,
             (_, Some(callee_body)) => {
-                let is_well_typed = self.module.globals[callee].value_type == call.call.signature;
+                let is_well_typed = call.call.has_signature(self.module.globals[callee].value_type);
                 if header.opacity.is_some() || !is_well_typed || index >= callee_body.params.len() {
                     return None;
                 }
