@@ -67,10 +67,11 @@ fn comparison(options: &Options, kernarg: &Path, inputs: &Inputs) -> Result<()> 
         }
         let (path, folder) = (inputs.path(&input)?, inputs.scratch());
         let ours = Job::new(kernarg, task.ours, &path, folder);
-        let mut jobs = vec![Job::of_llvm(task.theirs, &path, folder), ours.clone().on_one_thread(), ours];
+        // The main figure comes straight after LLVM, when no cache holds anything of kernarg's.
+        let mut jobs = vec![Job::of_llvm(task.theirs, &path, folder), ours.clone(), ours.on_one_thread()];
         jobs.extend(python.as_ref().zip(task.python).map(|(python, call)| Job::of_python(python, call, &path, folder)));
         let costs = measure::side_by_side(&jobs)?;
-        let (theirs, one_thread, ours) = (costs[0], costs[1], costs[2]);
+        let (theirs, ours, one_thread) = (costs[0], costs[1], costs[2]);
         let ratio = |cost: &Cost| format!("{:.1}x", theirs.time.div_duration_f64(cost.time));
         println!(
             "| {} | {input} | {} | {} | {} | {} | {} | {} | {} | {} |",

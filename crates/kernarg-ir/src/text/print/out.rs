@@ -27,6 +27,20 @@ pub fn is_plain(name: &[u8]) -> bool {
     name.iter().fold(true, |all, &byte| all & (byte.is_ascii_alphanumeric() | matches!(byte, b'-' | b'.' | b'_')))
 }
 
+/// The digits of the numbers that most values have, padded with zero bytes.
+static SHORT_NUMBERS: [[u8; 4]; 4096] = {
+    let mut texts = [[0; 4]; _];
+    let mut number = 0;
+    while number < texts.len() {
+        // All but the last digit are those of a smaller number.
+        let len = if number < 10 { 0 } else { number.ilog10() as usize };
+        texts[number] = if len == 0 { [0; 4] } else { texts[number / 10] };
+        texts[number][len] = b'0' + (number % 10) as u8;
+        number += 1;
+    }
+    texts
+};
+
 impl Out {
     /// Lets `print` append to a caller's `text`.
     pub fn append(text: &mut Vec<u8>, print: impl FnOnce(&mut Self)) {
@@ -75,7 +89,7 @@ impl Out {
         self.bracketed("(", ")", inside);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, number: impl itoa::Integer + TryInto<u32>) {
         match number.try_into() {
             Ok(small @ ..100_000_000) => self.small_number(small),
@@ -83,9 +97,16 @@ impl Out {
         }
     }
 
-    /// A number of up to eight digits. They are computed side by side, since a loop would mispredict their count.
     #[inline(always)]
     fn small_number(&mut self, number: u32) {
+        match SHORT_NUMBERS.get(number as usize) {
+            Some(digits) => self.first_of(digits, 4 - u32::from_le_bytes(*digits).leading_zeros() as usize / 8),
+            None => self.longer_number(number),
+        }
+    }
+
+    /// A number of up to eight digits. They are computed side by side, since a loop would mispredict their count.
+    fn longer_number(&mut self, number: u32) {
         let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
         let hundreds = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;
         let pairs = hundreds | (fours - 100 * hundreds) << 16;
@@ -104,7 +125,7 @@ impl Out {
     }
 
     /// `prefix` and a number, as in `%7` and `, align 4`.
-    #[inline]
+    #[inline(always)]
     pub fn numbered(&mut self, prefix: &str, number: impl itoa::Integer + TryInto<u32>) {
         self.text(prefix);
         self.number(number);
