@@ -13,7 +13,7 @@ pub enum Shape {
     EarlyExits,
     /// One kernel with one block, which keeps reading its struct argument
     HugeBlock,
-    /// Loops inside each other
+    /// Uniform loops inside each other, around a divergent branch
     NestedLoops,
     /// Arrays of twenty constants for each step
     ConstantArrays,
@@ -79,7 +79,9 @@ impl Shape {
             Self::NestedLoops => {
                 text.push_str(KERNEL);
                 steps.clone().try_for_each(|(n, next)| writeln!(text, "b{n}:\n  br label %b{next}"))?;
-                writeln!(text, "b{count}:\n  %again = icmp eq i32 %lane, 0\n  br label %e{count}")?;
+                writeln!(text, "b{count}:\n  %again = icmp eq ptr addrspace(1) %out, null")?;
+                writeln!(text, "  %first = icmp eq i32 %lane, 0\n  br i1 %first, label %side, label %e{count}")?;
+                writeln!(text, "side:\n  br label %e{count}")?;
                 steps
                     .rev()
                     .try_for_each(|(n, next)| writeln!(text, "e{next}:\n  br i1 %again, label %b{n}, label %e{n}"))?;

@@ -68,11 +68,11 @@ impl<'a, 'v> Control<'a, 'v> {
         }
     }
 
-    /// Runs to the fixed point, from the first divergent terminator.
-    pub fn run(mut self, first: Inst) -> CycleFindings {
+    /// Runs to the fixed point, from the first divergent terminator. If it `gives_up`, it stops at findings that are too long.
+    pub fn run(mut self, first: Inst, gives_up: bool) -> CycleFindings {
         let mut unsettled = Unsettled::new(self.flow);
         let mut first = Some(first);
-        loop {
+        while !(gives_up && self.findings.is_too_long()) {
             if let Some(terminator) = first.take().or_else(|| self.values.next_terminator()) {
                 let branch = self.homes[terminator.index()];
                 if self.flow.dominators.is_reachable(branch)
@@ -83,9 +83,10 @@ impl<'a, 'v> Control<'a, 'v> {
             } else if let Some(departure) = self.departures.pop() {
                 self.complete(departure);
             } else {
-                return self.findings;
+                break;
             }
         }
+        self.findings
     }
 
     /// Whether no branch can find anything new at `block`.
@@ -179,6 +180,7 @@ impl<'a, 'v> Control<'a, 'v> {
             return;
         }
         self.findings.assumed_divergent.push(cycle);
+        self.count_mentions(cycle, 1);
         let cause = Cause::Irreducible { header: cycles.header(cycle), branch };
         for &block in cycles.blocks(cycle) {
             if let Some(inner) = cycles.headed_by(block) {
@@ -195,7 +197,12 @@ impl<'a, 'v> Control<'a, 'v> {
     fn list_divergent_exit(&mut self, cycle: Cycle) -> bool {
         let is_new = !std::mem::replace(&mut self.states[cycle.index()].has_divergent_exit, true);
         self.findings.with_divergent_exit.extend(is_new.then_some(cycle));
+        self.count_mentions(cycle, is_new.into());
         is_new
+    }
+
+    fn count_mentions(&mut self, cycle: Cycle, mentions: usize) {
+        self.findings.blocks_named += mentions * self.flow.cycles.blocks(cycle).len();
     }
 
     /// Marks what uses a value of `cycle` outside it: each lane sees the value of its own last iteration.
@@ -219,11 +226,11 @@ impl<'a, 'v> Control<'a, 'v> {
             }
         }
         // The values of other blocks get out only through the phis above, and LLVM does not list those uses.
-        let first_new = self.findings.temporal_uses.len();
         let uses = self.outside_uses(cycle, |block| dominating_an_exit.contains(&block));
-        self.findings.temporal_uses.extend(uses);
-        for found in &self.findings.temporal_uses[first_new..] {
-            self.values.mark(found.user, cause(found.used));
+        uses.iter().for_each(|found| self.values.mark(found.user, cause(found.used)));
+        self.count_mentions(cycle, uses.len());
+        if !self.findings.is_too_long() {
+            self.findings.temporal_uses.extend(uses);
         }
     }
 

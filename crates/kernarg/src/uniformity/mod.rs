@@ -33,6 +33,8 @@ pub struct Analysis<'a> {
     facts: &'a ModuleFacts,
     /// By [`Global`].
     callees: Vec<Callee>,
+    /// Whether to stop once a function's findings are [too long](CycleFindings::is_too_long) to report.
+    gives_up: bool,
 }
 
 impl<'a> Analysis<'a> {
@@ -42,7 +44,7 @@ impl<'a> Analysis<'a> {
         for (function, _) in module.globals.functions().filter(|&(it, _)| module.bodies.get(it).is_none()) {
             callees[function.index()] = Callee::named(module.name_of(function));
         }
-        Self { module, facts, callees }
+        Self { module, facts, callees, gives_up: false }
     }
 
     /// Takes an intrinsic that LLVM 22 does not have to be as uniform as its operands, as `opt` 22 does. Otherwise its
@@ -75,7 +77,7 @@ impl<'a> Analysis<'a> {
         let first_branch = std::iter::from_fn(|| values.next_terminator()).find(is_branch);
         let cycles = first_branch.map(|first| {
             let flow = Flow::new(body);
-            let findings = Control::new(&module.tables, &flow, &mut values).run(first);
+            let findings = Control::new(&module.tables, &flow, &mut values).run(first, self.gives_up);
             (flow.cycles, findings)
         });
         Uniformity { parameters, causes: values.into_causes(), cycles }
@@ -125,8 +127,20 @@ pub struct CycleFindings {
     pub assumed_divergent: Vec<Cycle>,
     /// Cycles that lanes leave in different iterations.
     pub with_divergent_exit: Vec<Cycle>,
-    /// The uses of values from such cycles outside them.
+    /// The uses of values from such cycles outside them; not all if the findings are too long.
     pub temporal_uses: Vec<TemporalUse>,
+    /// The blocks of the cycle of each entry in these lists.
+    blocks_named: usize,
+}
+
+impl CycleFindings {
+    /// The most blocks that the report on one function's cycles names. Their number can be cubic in the depth of a nest.
+    pub const MAX_BLOCKS_NAMED: usize = 1 << 26;
+
+    /// Whether a report would name more blocks than that.
+    pub fn is_too_long(&self) -> bool {
+        self.blocks_named > Self::MAX_BLOCKS_NAMED
+    }
 }
 
 /// A use at which lanes see a value from different iterations, so that it may differ although it is uniform.

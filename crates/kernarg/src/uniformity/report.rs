@@ -1,6 +1,7 @@
 //! The report of `print<uniformity>`, byte for byte as LLVM lays it out.
 
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use kernarg_abi::target::Triple;
 use kernarg_ir::analysis::{Cycle, Cycles};
@@ -11,6 +12,7 @@ use super::{Analysis, CycleFindings, Uniformity};
 use crate::facts::ModuleFacts;
 
 const DIVERGENT: &str = "  DIVERGENT: ";
+const TOO_LONG: &str = "TOO LONG TO REPORT";
 const UNIFORM: &str = "             ";
 
 /// About this many instructions are reported between two writes, so that the buffer stays in the cache.
@@ -23,7 +25,9 @@ pub fn has_lanes(triple: &str) -> bool {
 
 /// Writes what `opt -passes='print<uniformity>'` prints. `facts` is `None` for a target without lanes.
 pub fn write_report(module: &Module, facts: Option<&ModuleFacts>, output: &mut (dyn Write + Send)) -> io::Result<()> {
-    let analysis = facts.map(|facts| Analysis::new(module, facts).trusting_unknown_intrinsics());
+    let analysis =
+        facts.map(|facts| Analysis { gives_up: true, ..Analysis::new(module, facts).trusting_unknown_intrinsics() });
+    let is_incomplete = AtomicBool::new(false);
     let printer = Printer::new(module);
 
     let definitions: Vec<(Global, &Body)> = module.bodies.iter(&module.globals).collect();
@@ -37,7 +41,11 @@ pub fn write_report(module: &Module, facts: Option<&ModuleFacts>, output: &mut (
             let heading: [&[u8]; 3] = [b"UniformityInfo for function '", module.name_of(function), b"':\n"];
             heading.iter().for_each(|part| text.extend_from_slice(part));
             let uniformity = analysis.as_ref().map(|analysis| analysis.of(function, body)).unwrap_or_default();
-            if !uniformity.is_all_uniform()
+            if uniformity.cycles().is_some_and(|(_, findings)| findings.is_too_long()) {
+                is_incomplete.store(true, Ordering::Relaxed);
+                text.extend_from_slice(TOO_LONG.as_bytes());
+                text.push(b'\n');
+            } else if !uniformity.is_all_uniform()
                 && let Some(printer) = printer.function(function)
             {
                 Section { text, body, printer, uniformity: &uniformity }.write();
@@ -46,7 +54,13 @@ pub fn write_report(module: &Module, facts: Option<&ModuleFacts>, output: &mut (
             }
         }
     };
-    parallel::write(pieces.collect(), module.bodies.inst_count(), output, print)
+    parallel::write(pieces.collect(), module.bodies.inst_count(), output, print)?;
+    if is_incomplete.into_inner() {
+        let limit = CycleFindings::MAX_BLOCKS_NAMED;
+        let cause = format!("a function marked {TOO_LONG} has cycles whose lists would name more than {limit} blocks");
+        return Err(io::Error::other(cause));
+    }
+    Ok(())
 }
 
 /// The part about one function in which something is divergent.

@@ -331,3 +331,15 @@ fn a_question_must_name_one_value() {
     assert!(why(&["%i"], "\x7fELF").error().contains("needs LLVM IR"));
     assert!(why(&["%i"], "declare void @f()").error().contains("defines no function"));
 }
+
+#[test]
+fn a_report_of_cubic_length_is_refused() {
+    const DEPTH: usize = 5000;
+    let mut module = String::from("define void @nest(i32 %lane) {\n  br label %b0\n");
+    (0..DEPTH).for_each(|n| writeln!(module, "b{n}:\n  br label %b{}", n + 1).unwrap());
+    writeln!(module, "b{DEPTH}:\n  %again = icmp eq i32 %lane, 0\n  br label %e{DEPTH}").unwrap();
+    (0..DEPTH).rev().for_each(|n| writeln!(module, "e{}:\n  br i1 %again, label %b{n}, label %e{n}", n + 1).unwrap());
+    module += "e0:\n  ret void\n}";
+    let error = kernarg(["opt", "-mtriple=amdgcn--", "-passes=print<uniformity>", "-disable-output"], module).error();
+    assert!(error.starts_with("UniformityInfo for function 'nest':\nTOO LONG TO REPORT\nerror: "), "{error}");
+}
