@@ -2,7 +2,8 @@
 
 use super::keyword::keyword_enum;
 use super::{
-    Align, AttrList, Block, CallingConv, Const, Inst, MetadataRef, Name, Node, Symbol, Tables, Type, TypeData,
+    Align, AtomicOp, AttrList, BinaryOp, Block, CallingConv, CastOp, Const, Flags, FloatPredicate, Inst, IntPredicate,
+    MetadataRef, Name, Node, Ordering, RecordKind, Symbol, Type,
 };
 use crate::Position;
 
@@ -159,165 +160,6 @@ pub enum Op {
     DebugRecord(RecordKind),
 }
 
-keyword_enum! {
-    /// An operation on two operands of the result's type.
-    BinaryOp {
-        Add = "add",
-        Sub = "sub",
-        Mul = "mul",
-        UDiv = "udiv",
-        SDiv = "sdiv",
-        URem = "urem",
-        SRem = "srem",
-        Shl = "shl",
-        LShr = "lshr",
-        AShr = "ashr",
-        And = "and",
-        Or = "or",
-        Xor = "xor",
-        FAdd = "fadd",
-        FSub = "fsub",
-        FMul = "fmul",
-        FDiv = "fdiv",
-        FRem = "frem",
-    }
-}
-
-impl BinaryOp {
-    /// Whether it works on floating-point numbers.
-    pub fn is_float(self) -> bool {
-        self >= Self::FAdd
-    }
-}
-
-keyword_enum! {
-    /// A conversion, in the order of the codes in bitcode.
-    CastOp {
-        Trunc = "trunc",
-        ZExt = "zext",
-        SExt = "sext",
-        FpToUi = "fptoui",
-        FpToSi = "fptosi",
-        UiToFp = "uitofp",
-        SiToFp = "sitofp",
-        FpTrunc = "fptrunc",
-        FpExt = "fpext",
-        PtrToInt = "ptrtoint",
-        IntToPtr = "inttoptr",
-        BitCast = "bitcast",
-        AddrSpaceCast = "addrspacecast",
-        PtrToAddr = "ptrtoaddr",
-    }
-}
-
-keyword_enum! {
-    /// The condition of `icmp`, in the order of the codes in bitcode.
-    IntPredicate {
-        Eq = "eq",
-        Ne = "ne",
-        Ugt = "ugt",
-        Uge = "uge",
-        Ult = "ult",
-        Ule = "ule",
-        Sgt = "sgt",
-        Sge = "sge",
-        Slt = "slt",
-        Sle = "sle",
-    }
-}
-
-keyword_enum! {
-    /// The condition of `fcmp`, in the order of the codes in bitcode.
-    FloatPredicate {
-        False = "false",
-        Oeq = "oeq",
-        Ogt = "ogt",
-        Oge = "oge",
-        Olt = "olt",
-        Ole = "ole",
-        One = "one",
-        Ord = "ord",
-        Uno = "uno",
-        Ueq = "ueq",
-        Ugt = "ugt",
-        Uge = "uge",
-        Ult = "ult",
-        Ule = "ule",
-        Une = "une",
-        True = "true",
-    }
-}
-
-keyword_enum! {
-    /// The operation of `atomicrmw`, in the order of the codes in bitcode.
-    AtomicOp {
-        Xchg = "xchg",
-        Add = "add",
-        Sub = "sub",
-        And = "and",
-        Nand = "nand",
-        Or = "or",
-        Xor = "xor",
-        Max = "max",
-        Min = "min",
-        UMax = "umax",
-        UMin = "umin",
-        FAdd = "fadd",
-        FSub = "fsub",
-        FMax = "fmax",
-        FMin = "fmin",
-        UIncWrap = "uinc_wrap",
-        UDecWrap = "udec_wrap",
-        USubCond = "usub_cond",
-        USubSat = "usub_sat",
-        FMaximum = "fmaximum",
-        FMinimum = "fminimum",
-        FMaximumNum = "fmaximumnum",
-        FMinimumNum = "fminimumnum",
-    }
-}
-
-impl AtomicOp {
-    /// Whether it works on floating-point numbers.
-    pub fn is_float(self) -> bool {
-        (Self::FAdd..=Self::FMin).contains(&self) || self >= Self::FMaximum
-    }
-}
-
-keyword_enum! {
-    /// The ordering of an atomic access, in the order of the codes in bitcode.
-    Ordering {
-        Unordered = "unordered",
-        Monotonic = "monotonic",
-        Acquire = "acquire",
-        Release = "release",
-        AcqRel = "acq_rel",
-        SeqCst = "seq_cst",
-    }
-}
-
-keyword_enum! {
-    /// The kind of a debug record.
-    RecordKind {
-        Value = "dbg_value",
-        Declare = "dbg_declare",
-        DeclareValue = "dbg_declare_value",
-        Assign = "dbg_assign",
-        Label = "dbg_label",
-    }
-}
-
-impl RecordKind {
-    /// How many operands it has, besides its location.
-    pub fn operand_count(self) -> usize {
-        match self {
-            Self::Label => 1,
-            Self::Value | Self::Declare | Self::DeclareValue => 3,
-            Self::Assign => 6,
-        }
-    }
-}
-
 /// How an instruction reaches memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
@@ -375,45 +217,6 @@ impl Call {
     #[inline]
     pub fn has_signature(self, signature: Type) -> bool {
         signature == { self.signature }
-    }
-}
-
-bitflags::bitflags! {
-    /// The keywords that refine an operation.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Flags: u16 {
-        /// `reassoc`
-        const REASSOC = 1;
-        /// `nnan`
-        const NNAN = 1 << 1;
-        /// `ninf`
-        const NINF = 1 << 2;
-        /// `nsz`
-        const NSZ = 1 << 3;
-        /// `arcp`
-        const ARCP = 1 << 4;
-        /// `contract`
-        const CONTRACT = 1 << 5;
-        /// `afn`
-        const AFN = 1 << 6;
-        /// `fast`: all of the above.
-        const FAST = (1 << 7) - 1;
-        /// `nusw`
-        const NUSW = 1 << 7;
-        /// `inbounds`, which includes `nusw`.
-        const INBOUNDS = 3 << 7;
-        /// `nuw`
-        const NUW = 1 << 9;
-        /// `nsw`
-        const NSW = 1 << 10;
-        /// `exact`
-        const EXACT = 1 << 11;
-        /// `disjoint`
-        const DISJOINT = 1 << 12;
-        /// `nneg`
-        const NNEG = 1 << 13;
-        /// `samesign`
-        const SAMESIGN = 1 << 14;
     }
 }
 
@@ -540,54 +343,6 @@ impl InstData {
             operand_count: 0,
             first_attachment: 0,
             attachment_count: 0,
-        }
-    }
-}
-
-/// The result types that operands imply, for both readers.
-impl Tables {
-    /// The result of a `getelementptr` whose base and indices have these types: a vector if any of them is.
-    pub fn gep_type(&self, base: Type, indices: impl IntoIterator<Item = Type>) -> Type {
-        let vector = indices.into_iter().find(|&index| index != Type::I64 && self.is_vector(index));
-        vector.filter(|_| !self.is_vector(base)).map_or(base, |shape| self.with_shape_of(shape, base))
-    }
-
-    /// The member of an aggregate that the indices of an `extractvalue` or `insertvalue` select, if they are in range.
-    pub fn indexed_type(&self, aggregate: Type, indices: impl IntoIterator<Item = u64>) -> Option<Type> {
-        indices.into_iter().try_fold(aggregate, |ty, index| {
-            (self.is_aggregate(ty) && index < self.member_count(ty)?).then(|| self.member_type(ty, index))?
-        })
-    }
-
-    /// Whether `op` converts `from` to `to`.
-    pub fn is_valid_cast(&self, op: CastOp, from: Type, to: Type) -> bool {
-        use TypeData::{Byte, Float, Int, Pointer};
-        let lanes = |ty: Type| self.lanes(ty);
-        let same_shape = lanes(from) == lanes(to);
-        match (op, &self[self.scalar_type(from)], &self[self.scalar_type(to)]) {
-            (CastOp::Trunc, Int(a), Int(b)) => same_shape && a > b,
-            (CastOp::ZExt | CastOp::SExt, Int(a), Int(b)) => same_shape && a < b,
-            (CastOp::FpTrunc, Float(a), Float(b)) => same_shape && a.bits() > b.bits(),
-            (CastOp::FpExt, Float(a), Float(b)) => same_shape && a.bits() < b.bits(),
-            (CastOp::FpToUi | CastOp::FpToSi, Float(_), Int(_))
-            | (CastOp::UiToFp | CastOp::SiToFp, Int(_), Float(_))
-            | (CastOp::PtrToInt | CastOp::PtrToAddr, Pointer(_), Int(_))
-            | (CastOp::IntToPtr, Int(_), Pointer(_)) => same_shape,
-            (CastOp::AddrSpaceCast, Pointer(a), Pointer(b)) => same_shape && a != b,
-            (CastOp::BitCast, Pointer(a), Pointer(b)) => {
-                a == b && lanes(from).unwrap_or((1, false)) == lanes(to).unwrap_or((1, false))
-            }
-            (CastOp::BitCast, Byte(_), Pointer(_)) | (CastOp::BitCast, Pointer(_), Byte(_)) => true,
-            (CastOp::BitCast, ..) => {
-                const AMX_BITS: u32 = 8192;
-                let size = |ty: Type| {
-                    let bits = if ty == Type::X86_AMX { AMX_BITS } else { self.number_bits(self.scalar_type(ty))? };
-                    let (len, scalable) = lanes(ty).unwrap_or((1, false));
-                    Some((u64::from(bits) * u64::from(len), scalable))
-                };
-                size(from) == size(to) && (size(from).is_some() || from == to && !self.is_aggregate(from))
-            }
-            _ => false,
         }
     }
 }

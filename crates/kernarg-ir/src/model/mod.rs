@@ -20,6 +20,8 @@ mod keyword;
 mod lazy_map;
 mod metadata;
 mod module;
+mod operators;
+mod result_types;
 mod tables;
 mod types;
 mod uniquing;
@@ -38,11 +40,9 @@ pub use globals::{
     Comdat, ComdatKind, DllStorage, Function, GlobalData, GlobalKind, Globals, Linkage, ThreadLocal, UnnamedAddr,
     Variable, Visibility,
 };
-pub use instructions::{
-    Access, AtomicOp, BinaryOp, Call, CallKind, CastOp, Flags, FloatPredicate, InstData, IntPredicate, Op, Ordering,
-    RecordKind, Value,
-};
+pub use instructions::{Access, Call, CallKind, InstData, Op, Value};
 pub use metadata::{Attachment, MdKind, Metadata, MetadataStore, NamedMetadata, NodeContent, NodeData};
 pub use module::{Bodies, Dialect, Module};
+pub use operators::{AtomicOp, BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, Ordering, RecordKind};
 pub use tables::Tables;
 pub use types::{FloatKind, StructBody, StructName, TypeData};
