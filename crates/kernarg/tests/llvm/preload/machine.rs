@@ -299,8 +299,8 @@ impl<'a> Machine<'a> {
             "addc" | "add_co_ci" if stem.starts_with('s') => a + b + scc,
             "sub" | "sub_nc" if !stem.starts_with("s_sub") || bits == 64 => a.wrapping_sub(b),
             "mul" | "mul_lo" => a.wrapping_mul(b),
-            "mul_hi" if ty == "i32" => (i64::from(a as i32) * i64::from(b as i32) >> 32) as u64,
-            "mul_hi" => a * b >> 32,
+            "mul_hi" if ty == "i32" => ((i64::from(a as i32) * i64::from(b as i32)) >> 32) as u64,
+            "mul_hi" => (a * b) >> 32,
             _ => return None,
         };
         match stem {
