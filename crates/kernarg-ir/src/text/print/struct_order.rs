@@ -2,8 +2,8 @@
 
 use super::numbering::Numbering;
 use crate::{
-    Attr, AttrList, Body, Const, ConstKind, Entity, GlobalKind, Metadata, MetadataOperand, Module, Node, Op, Tables,
-    Type, TypeData, Value,
+    Attr, AttrList, Body, Const, ConstKind, Entity, Global, GlobalKind, Metadata, MetadataOperand, Module, Node, Op,
+    Tables, Type, TypeData, Value, parallel,
 };
 
 pub fn used_structs(module: &Module, numbering: &Numbering) -> Vec<Type> {
@@ -11,20 +11,24 @@ pub fn used_structs(module: &Module, numbering: &Numbering) -> Vec<Type> {
     let globals = || module.globals.order().iter().map(|&global| (global, &module.globals[global]));
     let variables = globals().filter(|(_, data)| matches!(data.kind, GlobalKind::Variable(_)));
     let aliases = globals().filter(|(_, data)| matches!(data.kind, GlobalKind::Alias(_) | GlobalKind::IFunc(_)));
-    for (global, data) in variables.chain(aliases).chain(globals().filter(|(_, data)| data.as_function().is_some())) {
-        finder.ty(data.value_type);
-        finder.attributes(module.attrs_of(global));
-        data.operands().for_each(|constant| finder.constant(constant));
-        if let Some(body) = module.bodies.get(global).filter(|_| finder.missing > 0) {
-            finder.body(body);
-        }
-    }
+    variables.chain(aliases).for_each(|(global, _)| finder.global(global));
+    // Few functions bring a new struct. One that brings none to a thread, which has seen only some of those before it,
+    // can be left out.
+    let functions = module.globals.functions().map(|(function, _)| function).collect();
+    let if_it_brings_one = |scout: &mut Finder, function| {
+        let missing = scout.missing;
+        scout.global(function);
+        (scout.missing < missing).then_some(function)
+    };
+    let bringers = parallel::map_with(functions, module.bodies.inst_count(), || finder.clone(), if_it_brings_one);
+    bringers.into_iter().flatten().for_each(|function| finder.global(function));
     let named = module.metadata.named.iter().flat_map(|named| &named.nodes);
     named.chain(&numbering.nodes).for_each(|&node| finder.node(node));
     finder.found
 }
 
 /// Each array says, by id, what can still lead to a struct that was not found yet.
+#[derive(Clone)]
 struct Finder<'m> {
     module: &'m Module,
     tables: &'m Tables,
@@ -134,6 +138,16 @@ impl<'m> Finder<'m> {
                 _ => {}
             }
             next = stack.pop();
+        }
+    }
+
+    fn global(&mut self, global: Global) {
+        let (module, data) = (self.module, &self.module.globals[global]);
+        self.ty(data.value_type);
+        self.attributes(module.attrs_of(global));
+        data.operands().for_each(|constant| self.constant(constant));
+        if let Some(body) = module.bodies.get(global).filter(|_| self.missing > 0) {
+            self.body(body);
         }
     }
 
