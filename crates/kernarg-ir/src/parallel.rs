@@ -23,8 +23,14 @@ pub fn before_first_work(prepare: fn(usize)) {
 
 /// Says that work on about this many instructions is coming, so that threads can be ready by then.
 pub fn expect_work(instructions: usize) {
-    let prepare = (instructions >= MIN_INSTRUCTIONS).then(|| lock(&FIRST_WORK_HOOK).take()).flatten();
-    prepare.into_iter().for_each(|prepare| prepare(instructions));
+    if instructions < MIN_INSTRUCTIONS {
+        return;
+    }
+    // The lock is free again while the hook runs.
+    let hook = lock(&FIRST_WORK_HOOK).take();
+    if let Some(prepare) = hook {
+        prepare(instructions);
+    }
 }
 
 /// Whether work on about this many instructions is worth spreading over threads.

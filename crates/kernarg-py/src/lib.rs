@@ -9,7 +9,6 @@ mod inputs;
 mod reports;
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::process;
 use std::sync::LazyLock;
 
@@ -37,10 +36,7 @@ fn main(py: Python<'_>) -> PyResult<u8> {
     let signal = py.import("_signal")?;
     signal.call_method1("signal", (signal.getattr("SIGINT")?, signal.getattr("SIG_DFL")?))?;
     let arguments: Vec<OsString> = py.import("sys")?.getattr("argv")?.extract()?;
-    let status = kernarg::cli::run(["kernarg".into()].into_iter().chain(arguments.into_iter().skip(1)));
-    // Rust does this by itself only at the end of its own `main`. An error has been reported already.
-    let _ = std::io::stdout().flush();
-    Ok(status)
+    Ok(kernarg::cli::run(["kernarg".into()].into_iter().chain(arguments.into_iter().skip(1))))
 }
 
 #[pymodule(name = "_native")]

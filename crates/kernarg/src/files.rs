@@ -83,12 +83,14 @@ fn write_file(path: &Path, produce: impl FnOnce(&mut (dyn Write + Send)) -> io::
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
         return produce(&mut File::create(path)?);
     }
-    if existing.is_some() {
+    let path = if existing.is_some() {
         // Renaming would get round the file's own permissions.
         File::options().write(true).open(path)?;
-    }
-    // Write through a symbolic link, as opening the path would.
-    let path = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+        // Write through a symbolic link, as opening the path would.
+        fs::canonicalize(path)?
+    } else {
+        std::path::absolute(path)?
+    };
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
     let mut draft = tempfile::Builder::new().prefix(".kernarg-").make_in(folder, |draft| File::create_new(draft))?;
     produce(draft.as_file_mut())?;

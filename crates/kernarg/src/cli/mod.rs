@@ -95,14 +95,17 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     if !matches!(command, Command::Compile(_) | Command::Cc(_)) {
         kernarg_ir::parallel::before_first_work(process::prepare);
     }
-    match command.run() {
+    let status = match command.run() {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => SUCCESS,
         Err(error) => {
             report(&error);
             FAILURE
         }
-    }
+    };
+    // Neither caller returns from Rust's own `main`, which would do this. Output is left only after a reported error.
+    let _ = io::stdout().flush();
+    status
 }
 
 /// Parses the command line, or ends the process with a message about it.

@@ -47,12 +47,14 @@ impl<'a> Analysis<'a> {
         Self { module, facts, callees, gives_up: false }
     }
 
-    /// Takes an intrinsic that LLVM 22 does not have to be as uniform as its operands, as `opt` 22 does. Otherwise its
-    /// result is divergent, since it may mean anything to the LLVM that wrote the module.
-    #[must_use]
-    pub fn trusting_unknown_intrinsics(mut self) -> Self {
-        self.callees.iter_mut().filter(|callee| **callee == Callee::Unknown).for_each(|callee| *callee = Callee::Plain);
-        self
+    /// The analysis for `opt`'s report, which takes an intrinsic that LLVM 22 does not have to be as uniform as its
+    /// operands. Elsewhere its result is divergent, since it may mean anything to the LLVM that wrote the module.
+    fn for_report(module: &'a Module, facts: &'a ModuleFacts) -> Self {
+        let mut analysis = Self { gives_up: true, ..Self::new(module, facts) };
+        for callee in analysis.callees.iter_mut().filter(|callee| **callee == Callee::Unknown) {
+            *callee = Callee::Plain;
+        }
+        analysis
     }
 
     /// Analyses `function`, whose body is `body`.

@@ -25,8 +25,7 @@ pub fn has_lanes(triple: &str) -> bool {
 
 /// Writes what `opt -passes='print<uniformity>'` prints. `facts` is `None` for a target without lanes.
 pub fn write_report(module: &Module, facts: Option<&ModuleFacts>, output: &mut (dyn Write + Send)) -> io::Result<()> {
-    let analysis =
-        facts.map(|facts| Analysis { gives_up: true, ..Analysis::new(module, facts).trusting_unknown_intrinsics() });
+    let analysis = facts.map(|facts| Analysis::for_report(module, facts));
     let is_incomplete = AtomicBool::new(false);
     let printer = Printer::new(module);
 
